@@ -1,0 +1,15 @@
+"""The river estimators."""
+
+from streamcredal.classifiers.base import CountingClassifier
+from streamcredal.classifiers.loading import from_bytes, load
+from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
+from streamcredal.classifiers.set_predictor import SetPredictor, predict_set_one
+
+__all__ = [
+    "CountingClassifier",
+    "NaiveCredalClassifier",
+    "SetPredictor",
+    "from_bytes",
+    "load",
+    "predict_set_one",
+]

@@ -1,0 +1,55 @@
+"""Sets through river's pipelines and evaluators, which know only `predict_one`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from river import base
+
+from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
+from streamcredal.counts.counts import Record
+from streamcredal.errors import InputError
+
+
+def predict_set_one(model: Any, x: Record) -> frozenset[Any]:
+    """Return the set of classes from a classifier, or from a pipeline that ends in one."""
+    while not hasattr(model, "predict_set_one"):
+        if not hasattr(model, "steps"):
+            raise InputError(f"a {type(model).__name__} does not predict sets")
+        model, x = model[-1], model.transform_one(x)
+    labels: frozenset[Any] = model.predict_set_one(x)
+    return labels
+
+
+class SetPredictor(base.Estimator):
+    """Presents a model's sets as its predictions, for river's evaluators and the set metrics.
+
+    It is not a `Classifier`, so river's own `Accuracy` refuses it rather than reporting 0%.
+
+    Parameters
+    ----------
+    model
+        A classifier with `predict_set_one`, or a pipeline that ends in one.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate
+    >>> import streamcredal as sc
+    >>> model = SetPredictor(sc.NaiveCredalClassifier())
+    >>> evaluate.progressive_val_score(datasets.Phishing(), model, sc.metrics.SetSize())
+
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def learn_one(self, x: Record, y: Any) -> None:
+        self.model.learn_one(x, y)
+
+    def predict_one(self, x: Record) -> frozenset[Any]:
+        return predict_set_one(self.model, x)
+
+    predict_set_one = predict_one
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": NaiveCredalClassifier()}

@@ -1,0 +1,59 @@
+"""Checking constructor arguments, and turning them into plain lists and dictionaries."""
+
+import numbers
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+from streamcredal.counts.values import plain
+from streamcredal.errors import InputError
+
+# Within these bounds no product of counts can leave the range of a float unnoticed.
+_LEAST_WEIGHT, _GREATEST_WEIGHT = 1e-9, 1e9
+
+NominalAttributes = Iterable[Any] | Mapping[Any, Iterable[Any] | None] | None
+
+
+def weight(name: str, value: Any, *, zero: bool = False) -> float:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if _LEAST_WEIGHT <= number <= _GREATEST_WEIGHT or (zero and number == 0):
+            return number
+    allowed = "0 or a number" if zero else "a number"
+    raise InputError(f"{name} must be {allowed} from 1e-9 to 1e9, not {value!r}")
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    return int(value)
+
+
+def distinct(name: str, items: Any) -> list[Any]:
+    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+        raise InputError(f"{name} must be a list, not {items!r}")
+    values = [plain(item) for item in items]
+    if not all(isinstance(value, Hashable) for value in values):
+        raise InputError(f"{name} must be a flat list")
+    return list(dict.fromkeys(values))
+
+
+def class_list(classes: Iterable[Any] | None) -> list[Any] | None:
+    if classes is None:
+        return None
+    labels = distinct("classes", classes)
+    if len(labels) < 2:
+        raise InputError("classes must hold at least two labels")
+    if any(label is None or label != label for label in labels):  # noqa: PLR0124
+        raise InputError("classes cannot hold None or NaN")
+    return labels
+
+
+def nominal(attributes: NominalAttributes) -> list[Any] | dict[Any, list[Any]] | None:
+    if attributes is None:
+        return None
+    if not isinstance(attributes, Mapping):
+        return distinct("nominal_attributes", attributes)
+    return {
+        plain(name): [] if values is None else distinct(f"the values of {name!r}", values)
+        for name, values in attributes.items()
+    }

@@ -1,0 +1,1 @@
+"""From users' values to the count table that the kernels read."""

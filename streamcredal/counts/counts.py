@@ -1,0 +1,289 @@
+"""A model's counts, with the names of their classes, features and values."""
+
+import copy
+import math
+import struct
+import warnings
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from streamcredal.counts import layout
+from streamcredal.counts.values import is_missing, numeric_value, plain, read_number
+from streamcredal.counts.vocabulary import Vocabulary
+from streamcredal.errors import (
+    MAX_CLASSES,
+    MAX_FEATURES,
+    CrowdedCellWarning,
+    InputError,
+    LimitError,
+)
+from streamcredal.kernels.cells import mark_crowded
+from streamcredal.kernels.cuts import find_cuts, sum_bins
+from streamcredal.kernels.table import FEATURE, UNSEEN, Records
+
+Record = Mapping[Any, Any]
+Features = bool | Collection[Any]  # all, none, or those named
+
+_LONGEST_GAP = 20_000
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """The settings that decide how records are counted."""
+
+    classes: Collection[Any] | None = None
+    nominal: Mapping[Any, Collection[Any]] = field(default_factory=dict)
+    warm_up: int = 100
+    at_random: Features = False
+    worst_case: Features = False
+
+
+@dataclass
+class Growth:
+    """What some input would add to the counts. It is checked whole before any of it is added."""
+
+    classes: list[Any] = field(default_factory=list)
+    features: dict[Hashable, Vocabulary | None] = field(default_factory=dict)
+    values: dict[Hashable, list[str]] = field(default_factory=dict)
+    cells: int = 0  # the most that one feature may come to hold
+
+
+def includes(features: Features, name: Hashable) -> bool:
+    return features if isinstance(features, bool) else name in features
+
+
+def next_recut(seen: int) -> int:
+    """Return the first record count after `seen` in the fixed schedule of cuts."""
+    due = 1
+    while due <= seen:
+        gap = math.ceil(due / 4)
+        if gap >= _LONGEST_GAP:
+            return due + ((seen - due) // _LONGEST_GAP + 1) * _LONGEST_GAP
+        due += gap
+    return due
+
+
+class Counts:
+    """The count table, and the coding of records into it.
+
+    A class, feature or value may have its place before any record is counted there. The kernels
+    treat it as unknown until then, so a batch can be coded whole and still answer row by row.
+    """
+
+    def __init__(self, declarations: Declarations) -> None:
+        self.declarations = declarations
+        self.table = layout.empty_table(declarations.classes is not None)
+        self.classes: list[Any] = []
+        self.class_codes: dict[Any, int] = {}
+        self.positions: dict[Hashable, int] = {}
+        self.vocabularies: list[Vocabulary | None] = []  # None for a numeric feature
+        self.grow(
+            Growth(
+                classes=[plain(label) for label in declarations.classes or ()],
+                features={
+                    name: Vocabulary(name, values, inferred=False)
+                    for name, values in declarations.nominal.items()
+                },
+            )
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Counts":
+        twin = copy.copy(self)
+        for name in ("table", "classes", "class_codes", "positions", "vocabularies"):
+            setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
+        twin.grow(Growth())  # binds the coders to the twin's own vocabularies
+        return twin
+
+    @property
+    def learnt(self) -> int:
+        return int(self.table.class_counts.sum())
+
+    def known_classes(self) -> list[int]:
+        """Return the codes of the classes that are declared or have a record."""
+        if self.declarations.classes is not None:
+            return list(range(len(self.classes)))
+        return [c for c, count in enumerate(self.table.class_counts.tolist()) if count]
+
+    def encode(self, x: Record) -> list[float]:
+        """Code a record's values for the known features. This changes nothing."""
+        try:
+            # The hottest Python in the package: a float passes without a call.
+            return [
+                look_up(x.get(name))
+                if look_up
+                else value
+                if isinstance(value := x.get(name), float) and abs(value) != math.inf
+                else numeric_value(name, value)
+                for name, look_up in self._coders
+            ]
+        except TypeError:  # an unhashable value: find it, for an error that names its feature
+            for name, vocabulary in zip(self.positions, self.vocabularies, strict=True):
+                if vocabulary is not None:
+                    vocabulary.code(x.get(name))
+            raise
+
+    def pack(self, x: Record) -> bytes:
+        return self._packer(*self.encode(x))
+
+    def admit(self, x: Record, y: Any) -> tuple[bytes, int]:
+        """Code a record that is about to be learnt, making room for whatever is new in it."""
+        row = self.encode(x)
+        try:
+            label = self.class_codes.get(y)
+        except TypeError:
+            label = None
+        if label is None or UNSEEN in row or self._has_new_feature(x):
+            growth = Growth()
+            self.plan_classes(growth, [y])
+            for name, value in x.items():
+                position = self.positions.get(name)
+                if position is None or row[position] == UNSEEN:
+                    self.plan_values(growth, name, [value])
+            self.grow(growth)
+            row, label = self.encode(x), self.class_codes[y]
+        return self._packer(*row), label
+
+    def _has_new_feature(self, x: Record) -> bool:
+        if self._names.issuperset(x):
+            return False
+        return not all(is_missing(x[name]) for name in x.keys() - self._names)
+
+    def plan_classes(self, growth: Growth, labels: Iterable[Any]) -> None:
+        for label in labels:
+            if not isinstance(label, Hashable):
+                raise InputError(f"a label cannot be a {type(label).__name__}", "unknown_class")
+            if label in self.class_codes:
+                continue
+            if is_missing(label):
+                raise InputError("the label is missing, so the record cannot be learnt")
+            if self.declarations.classes is not None:
+                raise InputError(
+                    f"the label {plain(label)!r} is not one of the declared classes",
+                    "unknown_class",
+                )
+            growth.classes.append(plain(label))
+
+    def plan_values(self, growth: Growth, name: Hashable, values: Collection[Any]) -> None:
+        """Note which of a feature's values are new. A new feature takes its kind from the first."""
+        if name in self.positions:
+            vocabulary = self.vocabularies[self.positions[name]]
+        else:
+            first = next((value for value in values if not is_missing(value)), None)
+            if first is None:
+                return
+            vocabulary = Vocabulary(name, (), inferred=True) if read_number(first) is None else None
+            growth.features[name] = vocabulary
+        if vocabulary is None:
+            for value in values:
+                numeric_value(name, value)
+        elif new := vocabulary.new_values(values):
+            growth.values[name] = new
+
+    def grow(self, growth: Growth) -> None:
+        """Add all of `growth`, or raise and add none of it."""
+        table, old = self.table, len(self.positions)
+        classes, features = len(self.classes) + len(growth.classes), old + len(growth.features)
+        if classes > MAX_CLASSES:
+            raise LimitError(f"there are more than {MAX_CLASSES:,} classes, the limit")
+        if features > MAX_FEATURES:
+            raise LimitError(f"there are more than {MAX_FEATURES:,} features, the limit")
+
+        positions = self.positions | {name: f for f, name in enumerate(growth.features, old)}
+        vocabularies = [*self.vocabularies, *growth.features.values()]
+        new = self._describe(growth.features)
+        widths = np.concatenate([layout.slot_widths(table), np.maximum(new["values"], 1)])
+        for name, values in growth.values.items():
+            f = positions[name]
+            needed = len(vocabularies[f].codes) + len(values)  # type: ignore[union-attr]
+            if needed > widths[f]:
+                widths[f] = max(needed, 2 * widths[f], 4)
+
+        slots, capacity = 1 + int(widths.sum()), layout.capacity_for(table, growth.cells)
+        numeric = int(table.features["numeric"].sum() + new["numeric"].sum())
+        grids = max(numeric, len(table.cell_keys))
+        if not layout.fits(classes, features, slots, grids, capacity):
+            raise layout.too_large(classes, features)
+        spare = len(table.cell_keys) * 5 // 4  # so that features coming one by one stay cheap
+        if grids > len(table.cell_keys) and layout.fits(classes, features, slots, spare, capacity):
+            grids = max(grids, spare)
+
+        table = layout.with_features(layout.with_classes(table, classes), new)
+        table = layout.with_cells(table, grids, capacity)
+        self.table = table if slots == len(table.counts) else layout.with_slots(table, widths)
+        self.class_codes |= {label: c for c, label in enumerate(growth.classes, len(self.classes))}
+        self.classes += growth.classes
+        self.positions, self.vocabularies = positions, vocabularies
+        self._names = frozenset(positions)
+        self._coders = [
+            (name, None if vocabulary is None else vocabulary.__getitem__)
+            for name, vocabulary in zip(positions, vocabularies, strict=True)
+        ]
+        self._packer = struct.Struct(f"{features}d").pack
+        for name, values in growth.values.items():
+            vocabularies[positions[name]].extend(values)  # type: ignore[union-attr]
+
+    def _describe(self, features: Mapping[Hashable, Vocabulary | None]) -> Records:
+        new = np.zeros(len(features), FEATURE)
+        for feature, (name, vocabulary) in zip(new, features.items(), strict=True):
+            feature.at_random = includes(self.declarations.at_random, name)
+            feature.worst_case = includes(self.declarations.worst_case, name)
+            if vocabulary is None:
+                feature.numeric = True
+            else:
+                feature.declared, feature.values = vocabulary.declared, len(vocabulary.codes)
+        new["selected"] = True
+        new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
+        return new
+
+    @property
+    def most_cells(self) -> int:
+        return int(self.table.features["cells"].max(initial=0))
+
+    @property
+    def recut_due(self) -> bool:
+        progress = self.table.progress
+        return bool(progress["seen"][0] == progress["next_recut"][0])
+
+    def maintain(self) -> None:
+        """Do what stopped a kernel: recut if that is due, and otherwise make room for cells."""
+        if self.recut_due:
+            self.recut()
+        else:
+            self.grow(Growth(cells=self.most_cells))
+
+    def recut(self) -> None:
+        """Find the numeric features' cuts afresh, and sum their bins from the cells."""
+        table = self.table
+        numeric = table.features["numeric"]
+        if numeric.any():
+            warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
+            opens = np.zeros(table.cell_keys.shape, np.bool_)
+            find_cuts(table, warming_up, opens)
+            self.resize_bins(1 + opens.sum(axis=1)[table.features["grid"][numeric]])
+            sum_bins(self.table, opens)
+        progress = self.table.progress[0]
+        progress.next_recut = next_recut(int(progress.seen))
+        if table.features["shift"].any():
+            self._warn_of_crowded_cells()
+
+    def _warn_of_crowded_cells(self) -> None:
+        crowded = np.zeros(len(self.positions), np.bool_)
+        mark_crowded(self.table, crowded)
+        for name in compress(self.positions, crowded):
+            warnings.warn(
+                f"feature {name!r} is spread so widely that over a quarter of its records share "
+                "one cell and cannot be told apart; clip its outliers or subtract its offset",
+                CrowdedCellWarning,
+                stacklevel=1,
+            )
+
+    def resize_bins(self, bins: Records) -> None:
+        """Give the numeric features, in order, this many empty bins each."""
+        numeric, widths = self.table.features["numeric"], layout.slot_widths(self.table)
+        widths[numeric] = bins
+        self.table = layout.with_slots(self.table, widths, emptied=numeric)
+        self.table.features["values"][numeric] = np.where(bins > 1, bins, 0)

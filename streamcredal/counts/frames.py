@@ -1,0 +1,233 @@
+"""Coding a whole frame at once, by the same rule as single records."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import compress
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from streamcredal.counts import layout
+from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.values import is_missing, not_finite, numeric_value
+from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
+from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
+from streamcredal.kernels.table import NO_LABEL, Bools, Floats, Ints
+
+
+class Factors(NamedTuple):
+    """A column as its distinct values and each row's index among them; −1 is a null."""
+
+    values: list[Any]
+    indices: NDArray[Any]
+
+    def used(self, rows: Bools | None) -> list[Any]:
+        """Return the values that occur in `rows`, or in any row."""
+        if rows is None:
+            return self.values
+        occurs = np.zeros(len(self.values) + 1, np.bool_)
+        occurs[self.indices[rows]] = True
+        return [self.values[i] for i in np.flatnonzero(occurs[:-1])]
+
+
+Column = Factors | Floats
+
+
+class Batch(NamedTuple):
+    """Coded records, ready for the kernels."""
+
+    rows: Floats  # feature × record
+    labels: Ints
+
+    def take(self, records: Ints) -> "Batch":
+        return Batch(self.rows.take(records, axis=1), self.labels[records])
+
+
+class Columns(NamedTuple):
+    """A table that has already been taken apart, as the file readers give it."""
+
+    columns: Mapping[Hashable, Column]
+    length: int
+
+
+def factors_of(name: Hashable, column: Any) -> Factors:
+    """Split a series, an array or a list into its distinct values, in order of appearance."""
+    if isinstance(column, Factors):
+        return column
+    series = nw.from_native(column, allow_series=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        if not isinstance(column, np.ndarray):
+            return _factors_of_objects(name, column)
+        numbers = column.ndim == 1 and column.dtype.kind in "biuf"
+        factors = _small_whole_factors(column, column.dtype.type) if numbers else None
+        return factors or _factors_of_objects(name, column.tolist())
+    if _holds_numbers(series):
+        dtype = float if series.dtype.is_float() else int
+        if factors := _small_whole_factors(_numbers(series), dtype):
+            return factors
+    if series.dtype.is_nested() or series.dtype == nw.Object:
+        return _factors_of_objects(name, series.to_list())
+    if series.implementation.is_pandas_like():
+        try:
+            indices, values = series.to_native().factorize()
+        except TypeError:
+            return _factors_of_objects(name, series.to_list())
+        return Factors(values.tolist(), indices)
+    return arrow_factors(series.to_arrow())
+
+
+def arrow_factors(array: Any) -> Factors:
+    if hasattr(array, "dictionary"):  # its dictionary may hold unused values, in any order
+        inner = arrow_factors(array.indices)
+        dictionary = array.dictionary.to_pylist()
+        return Factors([dictionary[i] for i in inner.values], inner.indices)
+    if array.null_count == len(array):
+        return Factors([], np.full(len(array), -1))
+    encoded = array.dictionary_encode()
+    return Factors(encoded.dictionary.to_pylist(), arrow_numbers(encoded.indices, np.int32, -1))
+
+
+def arrow_numbers(array: Any, dtype: type, null: float) -> NDArray[Any]:
+    """Copy an Arrow array's buffers; its own `to_numpy` would spend 0.3 s importing pandas."""
+    validity, data = array.buffers()
+    rows = slice(array.offset, array.offset + len(array))
+    numbers: NDArray[Any] = np.frombuffer(data, dtype, rows.stop)[rows]
+    if not array.null_count:
+        return numbers
+    valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+    return np.where(valid.view(np.bool_), numbers, dtype(null))
+
+
+def _factors_of_objects(name: Hashable, objects: Iterable[Any]) -> Factors:
+    seen: dict[Any, int] = {}
+    try:
+        indices = [seen.setdefault(value, len(seen)) for value in objects]
+    except TypeError:
+        raise InputError(
+            f"column {name!r} holds lists or other collections, not single values", "invalid_value"
+        ) from None
+    return Factors(list(seen), np.array(indices, np.int64))
+
+
+def columns_of(counts: Counts, X: Any) -> Columns:
+    """Take apart a pandas, polars or pyarrow frame, or a list of dictionaries."""
+    if isinstance(X, Columns):
+        return X
+    if isinstance(X, list) and all(isinstance(x, Mapping) for x in X):
+        names = dict.fromkeys(name for x in X for name in x)
+        _check_width(len(names))
+        return Columns({name: factors_of(name, [x.get(name) for x in X]) for name in names}, len(X))
+    try:
+        frame = nw.from_native(X, eager_only=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must be a data frame or a list of dictionaries: {error}") from None
+    _check_width(len(frame.columns))
+    return Columns(dict(_split(counts, frame)), len(frame))
+
+
+def _split(counts: Counts, frame: nw.DataFrame[Any]) -> Iterator[tuple[Hashable, Column]]:
+    for name, series in zip(frame.columns, frame.iter_columns(), strict=True):
+        f = counts.positions.get(name)
+        nominal = f is not None and counts.vocabularies[f] is not None
+        numeric = not nominal and _holds_numbers(series)
+        yield name, _numbers(series) if numeric else factors_of(name, series)
+
+
+def _holds_numbers(series: nw.Series[Any]) -> bool:
+    return series.dtype.is_float() or series.dtype.is_integer()
+
+
+def _numbers(series: nw.Series[Any]) -> Floats:
+    if series.implementation.is_pandas_like():
+        return np.asarray(series.to_native().to_numpy(np.float64, na_value=np.nan))
+    return series.to_numpy().astype(np.float64, copy=False)
+
+
+def _read_only(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """Give numba one type of array to compile for, whatever the frame holds."""
+    view: NDArray[Any] = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _small_whole_factors(numbers: NDArray[Any], dtype: type) -> Factors | None:
+    """Split a column of codes such as 0 to 4 several times faster than hashing would."""
+    indices, values = np.empty(len(numbers), np.int32), np.empty(SMALL_WHOLES, np.int64)
+    found = index_small_wholes(_read_only(numbers, np.float64), indices, values)
+    return None if found < 0 else Factors(values[:found].astype(dtype).tolist(), indices)
+
+
+def _check_width(features: int) -> None:
+    if features > MAX_FEATURES:
+        raise LimitError(f"there are more than {MAX_FEATURES:,} features, the limit")
+
+
+def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = False) -> Batch:
+    """Code a frame, making room for what is new in its labelled rows, or raise and change nothing."""
+    columns, length = columns_of(counts, X)
+    labels = np.full(length, NO_LABEL, np.int64)
+    if y is not None:
+        targets = factors_of("y", y)
+        if len(targets.indices) != length:
+            raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
+        if len(targets.values) > 2 * MAX_CLASSES:
+            raise LimitError(f"there are more than {MAX_CLASSES:,} classes, the limit")
+        given = [value in counts.class_codes or not is_missing(value) for value in targets.values]
+        labelled = np.array([*given, False])[targets.indices]
+        if all_labelled and not labelled.all():
+            raise InputError(f"the label is missing in row {labelled.argmin()} (counted from 0)")
+        growth = _plan(counts, columns, None if labelled.all() else labelled)
+        counts.plan_classes(growth, compress(targets.values, given))
+        growth.cells = _cells_needed(counts, growth, columns, length)
+        counts.grow(growth)
+        codes = [counts.class_codes.get(value, NO_LABEL) for value in targets.values]
+        labels = np.array([*codes, NO_LABEL], np.int64)[targets.indices]
+    rows = np.empty((len(counts.positions), length))
+    for (name, f), vocabulary in zip(counts.positions.items(), counts.vocabularies, strict=True):
+        column = columns.get(name)
+        if isinstance(column, Factors):
+            lookup = [
+                numeric_value(name, value) if vocabulary is None else vocabulary.code(value)
+                for value in column.values
+            ]
+            look_up(np.array([*lookup, np.nan]), _read_only(column.indices, np.int32), rows[f])
+        elif column is not None:
+            rows[f] = _finite(name, column)
+        else:
+            rows[f] = np.nan
+    return Batch(rows, labels)
+
+
+def _finite(name: Hashable, numbers: Floats) -> Floats:
+    if np.isinf(numbers).any():
+        raise not_finite(name)
+    return numbers
+
+
+def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | None) -> Growth:
+    growth = Growth()
+    for name, column in columns.items():
+        if isinstance(column, Factors):
+            counts.plan_values(growth, name, column.used(labelled))
+        elif name not in counts.positions:
+            learnt = _finite(name, column) if labelled is None else _finite(name, column)[labelled]
+            if not np.isnan(learnt).all():
+                growth.features[name] = None
+    return growth
+
+
+def _cells_needed(
+    counts: Counts, growth: Growth, columns: Mapping[Hashable, Column], length: int
+) -> int:
+    """Near the memory limit, size the cells now: a batch must not be refused halfway."""
+    kinds = dict(zip(counts.positions, counts.vocabularies, strict=True)) | growth.features
+    numeric = [name for name, vocabulary in kinds.items() if vocabulary is None]
+    capacity = layout.capacity_for(counts.table, counts.most_cells + length)
+    slots = len(counts.table.counts) + sum(map(len, growth.values.values()))
+    classes = len(counts.classes) + len(growth.classes)
+    if layout.fits(classes, len(kinds), 2 * slots, 2 * len(numeric), capacity):
+        return 0
+    present = (columns[name] for name in numeric if name in columns)
+    distinct = (len(c.values if isinstance(c, Factors) else np.unique(c)) for c in present)
+    return counts.most_cells + max(distinct, default=0)

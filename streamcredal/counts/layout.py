@@ -1,0 +1,109 @@
+"""Making room in a table. Each function returns a new table and leaves the old one whole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamcredal.errors import MAX_MODEL_BYTES, LimitError
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, PROGRESS, Bools, Ints, Records, Table
+
+_FIRST_CAPACITY = 8
+
+
+def empty_table(classes_declared: bool) -> Table:
+    progress = np.zeros(1, PROGRESS)
+    progress["next_recut"], progress["classes_declared"] = 1, classes_declared
+    return Table(
+        progress=progress,
+        features=np.zeros(0, FEATURE),
+        class_counts=np.zeros(0, np.int64),
+        missing=np.zeros((0, 0), np.int64),
+        counts=np.zeros((1, 0), np.int64),
+        totals=np.zeros(1, np.int64),
+        cuts=np.full(1, np.inf),
+        cell_keys=np.zeros((0, _FIRST_CAPACITY), np.int64),
+        cell_places=np.zeros((0, _FIRST_CAPACITY), np.int64),
+        cell_counts=np.zeros((0, _FIRST_CAPACITY, 0), np.int64),
+        cell_members=np.zeros((0, _FIRST_CAPACITY), np.int64),
+    )
+
+
+def slot_widths(table: Table) -> Ints:
+    widths: Ints = table.features["stop"] - table.features["start"]
+    return widths
+
+
+def capacity_for(table: Table, cells: int) -> int:
+    """Return the cell capacity that holds `cells` and one more, doubling from the present one."""
+    capacity: int = table.cell_keys.shape[1]
+    while capacity <= min(cells, MAX_CELLS):
+        capacity *= 2
+    return min(capacity, MAX_CELLS + 1)
+
+
+def fits(classes: int, features: int, slots: int, grids: int, capacity: int) -> bool:
+    return 8 * (classes + 3) * (features + slots + grids * capacity) <= MAX_MODEL_BYTES
+
+
+def too_large(classes: int, features: int) -> LimitError:
+    return LimitError(
+        f"the counts of {features:,} features and {classes:,} classes would take more than "
+        f"{MAX_MODEL_BYTES // 2**30} GiB, the limit; use fewer of either"
+    )
+
+
+def _padded(array: Ints, *shape: int) -> Ints:
+    if array.shape == shape:
+        return array
+    larger = np.zeros(shape, np.int64)
+    larger[tuple(map(slice, array.shape))] = array
+    return larger
+
+
+def with_classes(table: Table, classes: int) -> Table:
+    return table._replace(
+        class_counts=_padded(table.class_counts, classes),
+        missing=_padded(table.missing, len(table.missing), classes),
+        counts=_padded(table.counts, len(table.counts), classes),
+        cell_counts=_padded(table.cell_counts, *table.cell_keys.shape, classes),
+    )
+
+
+def with_cells(table: Table, grids: int, capacity: int) -> Table:
+    old_grids, old_capacity = table.cell_keys.shape
+    if (grids, capacity) == (old_grids, old_capacity):
+        return table
+    places = np.tile(np.arange(capacity, dtype=np.int64), (grids, 1))
+    places[:old_grids, :old_capacity] = table.cell_places
+    return table._replace(
+        cell_keys=_padded(table.cell_keys, grids, capacity),
+        cell_places=places,
+        cell_members=_padded(table.cell_members, grids, capacity),
+        cell_counts=_padded(table.cell_counts, grids, capacity, len(table.class_counts)),
+    )
+
+
+def with_features(table: Table, new: Records) -> Table:
+    """Add features that have no slots yet, and were missing in every record so far."""
+    if not len(new):
+        return table
+    return table._replace(
+        features=np.concatenate([table.features, new], dtype=FEATURE),
+        missing=np.concatenate([table.missing, np.tile(table.class_counts, (len(new), 1))]),
+    )
+
+
+def with_slots(table: Table, widths: Ints | Sequence[int], emptied: Bools | None = None) -> Table:
+    """Give each feature `widths` slots, keeping the contents of all but the `emptied` ones."""
+    kept = slot_widths(table) if emptied is None else slot_widths(table) * ~emptied
+    features = table.features.copy()
+    features["stop"] = 1 + np.cumsum(widths)
+    features["start"] = features["stop"] - widths
+    offsets = np.arange(kept.sum()) - np.repeat(np.cumsum(kept) - kept, kept)
+    old = np.repeat(table.features["start"], kept) + offsets
+    new = np.repeat(features["start"], kept) + offsets
+    slots = 1 + int(np.sum(widths))
+    counts = np.zeros((slots, len(table.class_counts)), np.int64)
+    totals, cuts = np.zeros(slots, np.int64), np.full(slots, np.inf)
+    counts[new], totals[new], cuts[new] = table.counts[old], table.totals[old], table.cuts[old]
+    return table._replace(features=features, counts=counts, totals=totals, cuts=cuts)

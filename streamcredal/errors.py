@@ -1,0 +1,42 @@
+"""The errors that a user can cause, and the limits behind some of them."""
+
+MAX_FEATURES = 10_000
+MAX_CLASSES = 1_000
+MAX_VALUES = 10_000
+MAX_MESSAGE_BYTES = 2**20
+MAX_MODEL_BYTES = 2**30
+
+
+class StreamcredalError(Exception):
+    """A problem that the user can mend, with a message that names its cause."""
+
+
+class InputError(StreamcredalError, ValueError):
+    """A record, file or setting was refused, and nothing was changed.
+
+    Parameters
+    ----------
+    message
+        The cause and, where there is one, the remedy.
+    reason
+        A short fixed name for the kind of problem. Unlike the message, it is safe to log.
+    """
+
+    def __init__(self, message: str, reason: str = "invalid_input") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class LimitError(InputError):
+    """The input is past one of the stated limits."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "over_limit")
+
+
+class ServiceError(StreamcredalError):
+    """The service cannot keep its guarantees, so it stops."""
+
+
+class CrowdedCellWarning(UserWarning):
+    """A numeric feature has lost resolution where most of its records lie."""

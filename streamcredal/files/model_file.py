@@ -1,0 +1,120 @@
+"""The model file: a signature, a version, a compressed MessagePack body and its SHA-256."""
+
+import hashlib
+import zlib
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamcredal.counts.state import NumericState, State
+from streamcredal.counts.values import plain
+from streamcredal.errors import MAX_MODEL_BYTES, InputError
+from streamcredal.kernels.table import MAX_CELLS
+
+SIGNATURE = b"streamcredal model\n"
+VERSION = 1
+_DIGEST_BYTES = 32
+_STORABLE = (str, int, float, bool)
+
+
+class StoredModel(msgspec.Struct):
+    kind: str
+    settings: dict[str, Any]
+    state: State
+
+
+def _pack_array(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        kind = value.dtype.kind
+        return kind, value.shape, value.astype(f"<{kind}8", copy=False).tobytes()
+    if isinstance(value, np.generic):
+        return value.item()
+    raise InputError(f"a model file cannot hold a {type(value).__name__}")
+
+
+def _unpack_array(_: type, packed: Any) -> Any:
+    kind, shape, data = packed
+    return np.frombuffer(data, {"i": "<i8", "f": "<f8"}[kind]).reshape(shape)
+
+
+def encode(model: StoredModel) -> bytes:
+    names = [*model.state.classes, *(feature.name for feature in model.state.features)]
+    for name in [*names, *(model.settings.get("classes") or ())]:
+        if type(plain(name)) not in _STORABLE:
+            raise InputError(
+                "a model file holds labels and feature names that are text, numbers or booleans, "
+                f"not {type(name).__name__}"
+            )
+    body = zlib.compress(msgspec.msgpack.encode(model, enc_hook=_pack_array), 1)
+    content = SIGNATURE + VERSION.to_bytes(2, "big") + body
+    return content + hashlib.sha256(content).digest()
+
+
+def decode(data: bytes) -> StoredModel:
+    if not data.startswith(SIGNATURE):
+        raise InputError("this is not a streamcredal model file")
+    content, digest = data[:-_DIGEST_BYTES], data[-_DIGEST_BYTES:]
+    if hashlib.sha256(content).digest() != digest:
+        raise InputError("the model file is truncated or altered: its checksum does not match")
+    body_start = len(SIGNATURE) + 2
+    version = int.from_bytes(content[len(SIGNATURE) : body_start], "big")
+    if version != VERSION:
+        raise InputError(
+            f"the model file has format {version}, but this release reads format {VERSION}; "
+            "upgrade streamcredal"
+        )
+    try:
+        body = zlib.decompressobj().decompress(content[body_start:], 2 * MAX_MODEL_BYTES)
+        model = msgspec.msgpack.decode(body, type=StoredModel, dec_hook=_unpack_array)
+        sound = _is_sound(model.state)
+    except (zlib.error, msgspec.DecodeError, ValueError, TypeError, KeyError, RecursionError):
+        sound = False
+    if not sound:
+        raise InputError("the model file is altered: its contents do not add up")
+    return model
+
+
+def _are_counts(array: Any, *shape: int) -> bool:
+    fits = array.dtype.kind == "i" and array.shape == shape
+    return bool(fits and ((array >= 0) & (array < 2**48)).all())
+
+
+def _are_names(names: list[Any]) -> bool:
+    return all(type(name) in _STORABLE for name in names) and len(set(names)) == len(names)
+
+
+def _is_sound(state: State) -> bool:
+    """Check what the kernels rely on, since they index their arrays unchecked."""
+    classes = len(state.classes)
+    if not (
+        _are_names(state.classes)
+        and _are_names([feature.name for feature in state.features])
+        and _are_counts(state.class_counts, classes)
+        and 0 <= state.seen < state.next_recut < 2**48
+    ):
+        return False
+    for feature in state.features:
+        if isinstance(feature, NumericState):
+            slots, sound = len(feature.cuts) + 1, _are_cells_sound(feature, classes)
+        else:
+            slots, sound = len(feature.values), bool(feature.values) and _are_names(feature.values)
+        if not (sound and _are_counts(feature.counts, slots, classes)):
+            return False
+        if (feature.counts.sum(axis=0) > state.class_counts).any():
+            return False
+    return True
+
+
+def _are_cells_sound(feature: NumericState, classes: int) -> bool:
+    keys, cuts = feature.cell_keys, feature.cuts
+    return bool(
+        0 <= feature.shift < 63
+        and (keys.dtype.kind, keys.ndim, cuts.dtype.kind, cuts.ndim) == ("i", 1, "f", 1)
+        and (feature.cell_members.dtype, feature.cell_members.shape) == (keys.dtype, keys.shape)
+        and max(len(keys), len(cuts)) <= MAX_CELLS
+        and _are_counts(feature.cell_counts, len(keys), classes)
+        and np.array_equal(feature.cell_counts.sum(axis=0), feature.counts.sum(axis=0))
+        and np.isfinite(cuts).all()
+        and (cuts[1:] > cuts[:-1]).all()
+    )

@@ -1,0 +1,1 @@
+"""The compiled code: arrays and scalars in, arrays out."""

@@ -1,0 +1,113 @@
+"""From a coded record to the factors of the naive product."""
+
+import math
+
+import numpy as np
+
+from streamcredal.kernels.jit import step
+from streamcredal.kernels.table import (
+    NO_SLOT,
+    UNSEEN,
+    UNSEEN_SLOT,
+    Floats,
+    Ints,
+    Records,
+    Rule,
+    Table,
+    record_type,
+)
+
+# One feature's factor in the product.
+TERM = record_type(
+    feature=np.int64,
+    slot=np.int64,  # NO_SLOT where a missing value is still to be reckoned with
+    values=np.float64,  # V
+    value_prior=np.float64,  # α / V
+    total_prior=np.float64,  # α
+    at_random=np.bool_,
+)
+
+
+@step
+def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) -> int:
+    """Binary search, written without a branch for the processor to mispredict."""
+    length = stop - start
+    while length > 1:
+        half = length >> 1
+        start += half * (ordered[np.uint64(start + half - 1)] < value)
+        length -= half
+    return int(start + (length == 1 and ordered[np.uint64(start)] < value))
+
+
+@step
+def find_slots(table: Table, rows: Floats, i: int, slots: Ints) -> None:
+    """Fill `slots` with the slot that record `i` falls in, for each feature."""
+    for f in range(len(table.features)):
+        feature, value = table.features[f], rows[f, i]
+        if math.isnan(value):
+            slots[f] = NO_SLOT
+        elif feature.numeric:
+            slots[f] = first_at_least(table.cuts, feature.start, feature.stop, value)
+        elif value == UNSEEN:
+            slots[f] = UNSEEN_SLOT
+        else:
+            slots[f] = feature.start + int(value)
+
+
+@step
+def is_value(table: Table, feature: Records, slot: int) -> bool:
+    """Say whether a slot is one of the V values, rather than spare or never learnt."""
+    return bool(feature.numeric or feature.declared or table.totals[slot] > 0)
+
+
+@step
+def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records) -> int:
+    """Fill `terms` with the features that bear on a record, and return how many they are."""
+    count = 0
+    for f in range(len(table.features)):
+        feature, slot = table.features[f], slots[f]
+        if feature.values == 0 or not feature.selected:
+            continue
+        if slot == NO_SLOT and not feature.worst_case:
+            continue
+        values = feature.values + (slot != NO_SLOT and not is_value(table, feature, slot))
+        term = terms[count]
+        term.feature, term.slot, term.at_random = f, slot, feature.at_random
+        term.values, term.value_prior = values, rule.value_weight
+        if rule.feature_weight:
+            term.value_prior += rule.feature_weight / values
+        term.total_prior = rule.value_weight * values + rule.feature_weight
+        count += 1
+    return count
+
+
+@step
+def raw_counts(table: Table, term: Records, slot: int, c: int) -> tuple[int, int]:
+    """Return n(a, c) and m(c)."""
+    # Unsigned indices spare numba's test for negative ones, in the hottest lines there are.
+    column = np.uint64(c)
+    return table.counts[np.uint64(slot), column], table.missing[np.uint64(term.feature), column]
+
+
+@step
+def count_bounds(table: Table, term: Records, slot: int, c: int) -> tuple[float, float, float]:
+    """Return L, U and D: the lower count, the upper count and their total, each with its prior."""
+    count, missing = raw_counts(table, term, slot, c)
+    lower, total = count + term.value_prior, table.class_counts[c] + term.total_prior
+    if term.at_random:
+        return lower, lower, total - missing
+    return lower, lower + missing, total
+
+
+@step
+def is_class(table: Table, c: int) -> bool:
+    """Say whether a class has been declared or learnt."""
+    return bool(table.progress[0].classes_declared or table.class_counts[c] > 0)
+
+
+@step
+def count_classes(table: Table) -> int:
+    known = 0
+    for c in range(len(table.class_counts)):
+        known += is_class(table, c)
+    return known

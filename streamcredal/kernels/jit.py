@@ -1,0 +1,77 @@
+"""How kernels are compiled and where they are cached."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import platformdirs
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _cache_folder() -> Path | None:
+    """Return a writable folder for this version of the kernels, if there is one.
+
+    numba notices an edit to a kernel's own file but not to one that it calls, so the folder is
+    named after all of them.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("streamcredal")
+    folder = Path(root, "kernels-" + hashlib.sha256(sources).hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that Python calls, and cache it on disk."""
+    config: Any = numba.config
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        compiled = numba.njit(cache=CACHE_FOLDER is not None, error_model="numpy")(function)
+    finally:
+        config.CACHE_DIR = users_folder
+    return cast("Callable[P, R]", compiled)
+
+
+def step(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only kernels call. It cannot allocate.
+
+    Counting references to each array of a table would cost more than the arithmetic does.
+    """
+    options: dict[str, Any] = {
+        "_nrt": False,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+    }
+    return cast("Callable[P, R]", numba.njit(error_model="numpy", **options)(function))
+
+
+def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a kernel that is called once a record, always with the same types.
+
+    Working out the arguments' types takes longer than classifying, so only the first call does.
+    """
+    dispatcher: Any = kernel(function)
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+
+    def first_call(*arguments: Any) -> Any:
+        nonlocal compiled
+        compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    compiled = first_call
+    return cast("Callable[P, R]", lambda *arguments: compiled(*arguments))

@@ -1,0 +1,170 @@
+"""Each class's joint probability with a record, up to a common factor."""
+
+import math
+
+import numpy as np
+
+from streamcredal.kernels.evidence import (
+    count_bounds,
+    count_classes,
+    is_class,
+    is_value,
+    raw_counts,
+)
+from streamcredal.kernels.jit import step
+from streamcredal.kernels.table import NO_SLOT, Floats, Records, Rule, Table, record_type
+
+# Equation 6 is h(x) = A′(s − x) / B″(x), where A falls, B rises, and each depends on one class.
+JOINT = record_type(
+    least=np.float64,  # A(s)
+    greatest=np.float64,  # B(s)
+    ceiling=np.float64,  # at least A(0)
+    least_scale=np.float64,  # logarithms of the factors taken out to stay within a float's range
+    greatest_scale=np.float64,
+)
+
+# Products run until they pass these bounds, and only then pay for a logarithm.
+LARGE = 1e140
+SMALL = 1e-140
+ROUNDING = 1e-10
+
+
+@step
+def _widest_bounds(table: Table, term: Records, c: int) -> tuple[float, float, float]:
+    """Return L, U and D over all the values that a missing feature could have."""
+    feature = table.features[term.feature]
+    least, greatest, total = math.inf, 0.0, 0.0
+    for slot in range(feature.start, feature.stop):
+        if is_value(table, feature, slot):
+            lower, upper, total = count_bounds(table, term, slot, c)
+            least, greatest = min(least, lower), max(greatest, upper)
+    return least, greatest, total
+
+
+@step
+def _bound_joint(
+    table: Table, rule: Rule, terms: Records, c: int, joint: Records, plain: bool
+) -> None:
+    s, weight = rule.s, table.class_counts[c] + rule.class_weight
+    # With no feature A rises with the free weight, so it is least without any.
+    lowers, uppers, totals = weight + s if len(terms) else weight, weight + s, 1.0
+    joint.least_scale = joint.greatest_scale = 0.0
+    smallest = weight
+    for j in range(len(terms)):
+        term = terms[j]
+        if plain:
+            count, missing = raw_counts(table, term, term.slot, c)
+            lower, upper, total = float(count), float(count + missing), weight
+        elif term.slot == NO_SLOT:
+            lower, upper, total = _widest_bounds(table, term, c)
+            smallest = 0.0  # no ceiling: the worst value depends on the rival
+        else:
+            lower, upper, total = count_bounds(table, term, term.slot, c)
+            smallest = min(smallest, total)
+        lowers *= lower
+        uppers *= upper + s
+        totals *= total + s
+        if totals > LARGE or (not plain and (uppers < SMALL or 0 < lowers < SMALL)):
+            joint.least_scale += math.log(lowers / totals)
+            joint.greatest_scale += math.log(uppers / totals)
+            lowers = uppers = totals = 1.0
+    joint.least, joint.greatest = lowers / totals, uppers / totals
+    # A(0) / A(s) is at most the product of each 1 + s/D, and so at most 1 / (1 − Σ s/D).
+    slack = len(terms) * s / smallest if len(terms) else 0.0
+    joint.ceiling = 1 / (1 - slack) if slack < 0.5 else math.exp(slack)
+
+
+@step
+def _share_one_scale(joints: Records) -> None:
+    """Scale the strongest least joint to 1. Clamping the rest changes no comparison with it."""
+    top = -math.inf
+    for c in range(len(joints)):
+        joint = joints[c]
+        joint.least_scale += math.log(joint.least)
+        joint.greatest_scale += math.log(joint.greatest)
+        top = max(top, joint.least_scale)
+    for c in range(len(joints)):
+        joint = joints[c]
+        joint.least = _clamped_exp(joint.least_scale, top)
+        joint.greatest = _clamped_exp(joint.greatest_scale, top)
+
+
+@step
+def _clamped_exp(logarithm: float, top: float) -> float:
+    return 0.0 if logarithm == -math.inf else math.exp(min(max(logarithm - top, -700.0), 700.0))
+
+
+@step
+def bound_joints(table: Table, rule: Rule, terms: Records, joints: Records) -> None:
+    """Fill `joints` with the bounds that settle nearly every pair of classes."""
+    # The paper's own model gets a copy of the loop with nothing else in it.
+    plain, scaled = rule.class_weight == 0 and rule.s >= 1, False
+    for j in range(len(terms)):
+        plain &= (terms[j].slot != NO_SLOT) & (not terms[j].at_random)
+    for c in range(len(joints)):
+        joint = joints[c]
+        if not is_class(table, c):
+            joint.least = joint.greatest = joint.least_scale = joint.greatest_scale = 0.0
+        elif plain:
+            _bound_joint(table, rule, terms, c, joint, True)
+        else:
+            _bound_joint(table, rule, terms, c, joint, False)
+        scaled |= (joint.least_scale != 0) | (joint.greatest_scale != 0)
+    if scaled:
+        _share_one_scale(joints)
+    for c in range(len(joints)):
+        joint = joints[c]
+        joint.ceiling = joint.ceiling * joint.least if joint.least else 0.0
+
+
+@step
+def point_joints(table: Table, rule: Rule, terms: Records, joints: Floats) -> None:
+    """Fill `joints` with logarithms as naive Bayes does, with the free weight shared evenly among the classes."""
+    free = rule.s / count_classes(table)
+    for c in range(len(joints)):
+        if not is_class(table, c):
+            joints[c] = -math.inf
+            continue
+        records = table.class_counts[c]
+        likelihood, counts, totals = 0.0, 1.0, 1.0
+        for j in range(len(terms)):
+            term = terms[j]
+            if term.slot == NO_SLOT:
+                continue
+            count, missing = raw_counts(table, term, term.slot, c)
+            counts *= count + term.value_prior + free / term.values
+            totals *= records - missing + term.total_prior + free
+            if totals > LARGE or counts < SMALL:
+                likelihood += math.log(counts / totals)
+                counts = totals = 1.0
+        likelihood += math.log(counts / totals)
+        joints[c] = math.log(records + rule.class_weight + free) + likelihood
+
+
+@step
+def normalise(joints: Floats) -> int:
+    """Turn log joints into posteriors. Return the best class; the first, if rounding parts them."""
+    best = 0
+    for c in range(len(joints)):
+        if joints[c] > joints[best] + ROUNDING:
+            best = c
+    top, total = joints[best], 0.0
+    for c in range(len(joints)):
+        joints[c] = math.exp(joints[c] - top)
+        total += joints[c]
+    for c in range(len(joints)):
+        joints[c] /= total
+    return best
+
+
+@step
+def posterior_bounds(joints: Records, c: int) -> tuple[float, float]:
+    """Return outer bounds on a posterior: its least joint against the others' greatest, and back."""
+    most_against = least_against = 0.0
+    for rival in range(len(joints)):
+        if rival != c:
+            most_against += joints[rival].greatest
+            least_against += joints[rival].least
+    own = joints[c]
+    low = own.least / (own.least + most_against) if most_against else 1.0
+    return low, own.greatest / (own.greatest + least_against)

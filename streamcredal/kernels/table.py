@@ -1,0 +1,77 @@
+"""The arrays that every kernel reads.
+
+A *slot* is one value of a nominal feature or one bin of a numeric one. Coded records are the
+columns of a float matrix with a row for each feature: a nominal value is its position among the
+feature's slots, a number is itself, NaN is missing and `UNSEEN` is a value that has no slot.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Records = Any  # an array of one of the record types here, or one of its items
+
+UNSEEN = math.inf
+UNSEEN_SLOT = 0  # belongs to no feature, so its counts stay zero
+NO_SLOT = -1
+NO_LABEL = -1
+MAX_CELLS = 1024
+SEVERAL = 2**63 - 1  # the key of a NaN, which no cell holds
+
+
+def record_type(**fields: type) -> np.dtype[Any]:
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+FEATURE = record_type(
+    start=np.int64,  # its slots are start to stop
+    stop=np.int64,
+    values=np.int64,  # V: values declared or learnt, or bins; 0 for a numeric feature with no cut
+    grid=np.int64,  # a numeric feature's row in the cell arrays
+    shift=np.int64,
+    cells=np.int64,  # how many are occupied
+    numeric=np.bool_,
+    declared=np.bool_,
+    at_random=np.bool_,
+    worst_case=np.bool_,
+    selected=np.bool_,
+)
+
+PROGRESS = record_type(
+    seen=np.int64,  # records ever learnt, which forgetting does not lower
+    next_recut=np.int64,
+    classes_declared=np.bool_,
+)
+
+
+class Table(NamedTuple):
+    """The counts of one model."""
+
+    progress: Records  # one PROGRESS
+    features: Records  # a FEATURE each
+    class_counts: Ints  # n(c)
+    missing: Ints  # m(c): feature × class
+    counts: Ints  # n(a, c): slot × class
+    totals: Ints  # n(a): by slot
+    cuts: Floats  # by slot: the greatest number in a bin
+    cell_keys: Ints  # grid × capacity: the occupied cells in order
+    cell_places: Ints  # grid × capacity: each one's row of cell_counts, then the free rows
+    cell_counts: Ints  # grid × capacity × class
+    cell_members: Ints  # like cell_counts: the full key of the cell's only value, or SEVERAL
+
+
+class Rule(NamedTuple):
+    """How a classifier turns counts into an answer.
+
+    A value's prior count is `value_weight + feature_weight / V`, and a class's is `class_weight`.
+    """
+
+    s: float = 0.0  # further prior weight: free to move in a credal set, even in a best guess
+    class_weight: float = 0.0
+    value_weight: float = 0.0
+    feature_weight: float = 0.0
