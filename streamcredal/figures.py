@@ -108,8 +108,8 @@ FIGURES = {
     "single_accuracy": "of those, right",
     "set_accuracy": "of the others, holding the true class",
     "coverage": "all answers holding the true class",
-    "u65": "accuracy that values a right pair at 0.65",
-    "u80": "accuracy that values a right pair at 0.80",
+    "u65": "accuracy, a right pair earning 0.65",
+    "u80": "accuracy, a right pair earning 0.80",
 }
 
 

@@ -1,4 +1,11 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from scripts.kafka_broker import Broker, UnavailableError
+from streamcredal.cli import main
+from tests.deployment import Deployment
 
 settings.register_profile(
     "seeded",
@@ -8,3 +15,54 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Skip for want of an outside program, except where all of them have been installed."""
+    return pytest.fail if os.environ.get("STREAMCREDAL_REQUIRE_TOOLS") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def new_broker(tmp_path_factory, unavailable):
+    def make(**options):
+        try:
+            return Broker(tmp_path_factory.mktemp("kafka"), **options)
+        except UnavailableError as error:
+            return unavailable(str(error))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def broker(new_broker):
+    with new_broker() as running:
+        yield running
+        running.stop(kill=True)
+
+
+@pytest.fixture
+def deploy(broker, tmp_path):
+    made = []
+
+    def make(**options):
+        made.append(Deployment(broker.address, tmp_path, **options))
+        return made[-1]
+
+    yield make
+    for deployment in made:
+        deployment.close()
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command in this process. Give its output or, if it is to fail, its message."""
+
+    def run(*arguments, fails=False):
+        capfd.readouterr()
+        status = main([str(argument) for argument in arguments])
+        out, err = capfd.readouterr()
+        assert status == int(fails), err
+        return err if fails else out
+
+    return run

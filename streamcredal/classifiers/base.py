@@ -148,7 +148,7 @@ class CountingClassifier(base.Classifier):
         return to_native_frame(self._by_label(list(figures.T)), like=_as_frame(X))
 
     def run_batch(self, batch: Batch, *wanted: str) -> Answers:
-        """Answer each coded record, then learn it if labelled. `wanted` names fields of `Answers`."""
+        """Answer each coded record, then learn it if labelled. `wanted` names `Answers` fields."""
         counts, records = self.counts, len(batch.labels)
         classes = len(counts.classes)
         length = {field: records if field in wanted else 0 for field in Answers._fields}
@@ -172,6 +172,12 @@ class CountingClassifier(base.Classifier):
         if not isinstance(other, CountingClassifier):
             raise InputError(f"a {type(other).__name__} has no counts to merge")
         merge_state(self.counts, state_of(other.counts))
+
+    def with_settings(self, **changes: Any) -> Self:
+        """Return a model with the same counts and cuts, under other constructor settings."""
+        model = self.clone(changes)
+        restore_state(model.counts, state_of(self.counts))
+        return model
 
     def rediscretize(self) -> None:
         """Recompute the numeric features' cuts now, rather than when they are next due."""

@@ -102,6 +102,9 @@ class Counts:
     def learnt(self) -> int:
         return int(self.table.class_counts.sum())
 
+    def is_nominal(self, name: Hashable) -> bool:
+        return name in self.positions and self.vocabularies[self.positions[name]] is not None
+
     def known_classes(self) -> list[int]:
         """Return the codes of the classes that are declared or have a record."""
         if self.declarations.classes is not None:
@@ -127,7 +130,7 @@ class Counts:
             raise
 
     def pack(self, x: Record) -> bytes:
-        return self._packer(*self.encode(x))
+        return self.packer(*self.encode(x))
 
     def admit(self, x: Record, y: Any) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
@@ -145,7 +148,7 @@ class Counts:
                     self.plan_values(growth, name, [value])
             self.grow(growth)
             row, label = self.encode(x), self.class_codes[y]
-        return self._packer(*row), label
+        return self.packer(*row), label
 
     def _has_new_feature(self, x: Record) -> bool:
         if self._names.issuperset(x):
@@ -222,7 +225,7 @@ class Counts:
             (name, None if vocabulary is None else vocabulary.__getitem__)
             for name, vocabulary in zip(positions, vocabularies, strict=True)
         ]
-        self._packer = struct.Struct(f"{features}d").pack
+        self.packer = struct.Struct(f"{features}d").pack
         for name, values in growth.values.items():
             vocabularies[positions[name]].extend(values)  # type: ignore[union-attr]
 

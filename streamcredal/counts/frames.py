@@ -22,6 +22,9 @@ class Factors(NamedTuple):
     values: list[Any]
     indices: NDArray[Any]
 
+    def take(self, rows: Ints) -> "Factors":
+        return Factors(self.values, self.indices[rows])
+
     def used(self, rows: Bools | None) -> list[Any]:
         """Return the values that occur in `rows`, or in any row."""
         if rows is None:
@@ -47,7 +50,7 @@ class Batch(NamedTuple):
 class Columns(NamedTuple):
     """A table that has already been taken apart, as the file readers give it."""
 
-    columns: Mapping[Hashable, Column]
+    columns: Mapping[Any, Column]
     length: int
 
 
@@ -113,7 +116,8 @@ def _factors_of_objects(name: Hashable, objects: Iterable[Any]) -> Factors:
 def columns_of(counts: Counts, X: Any) -> Columns:
     """Take apart a pandas, polars or pyarrow frame, or a list of dictionaries."""
     if isinstance(X, Columns):
-        return X
+        coded = {n: factors_of(n, c) for n, c in X.columns.items() if counts.is_nominal(n)}
+        return Columns({**X.columns, **coded}, X.length)
     if isinstance(X, list) and all(isinstance(x, Mapping) for x in X):
         names = dict.fromkeys(name for x in X for name in x)
         _check_width(len(names))
@@ -127,10 +131,9 @@ def columns_of(counts: Counts, X: Any) -> Columns:
 
 
 def _split(counts: Counts, frame: nw.DataFrame[Any]) -> Iterator[tuple[Hashable, Column]]:
-    for name, series in zip(frame.columns, frame.iter_columns(), strict=True):
-        f = counts.positions.get(name)
-        nominal = f is not None and counts.vocabularies[f] is not None
-        numeric = not nominal and _holds_numbers(series)
+    for name in frame.columns:
+        series = frame.get_column(name)
+        numeric = not counts.is_nominal(name) and _holds_numbers(series)
         yield name, _numbers(series) if numeric else factors_of(name, series)
 
 
@@ -164,7 +167,7 @@ def _check_width(features: int) -> None:
 
 
 def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = False) -> Batch:
-    """Code a frame, making room for what is new in its labelled rows, or raise and change nothing."""
+    """Code a frame, making room for what its labelled rows add; or raise and change nothing."""
     columns, length = columns_of(counts, X)
     labels = np.full(length, NO_LABEL, np.int64)
     if y is not None:

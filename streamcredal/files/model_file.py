@@ -24,7 +24,7 @@ class StoredModel(msgspec.Struct):
     state: State
 
 
-def _pack_array(value: Any) -> Any:
+def pack_array(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         kind = value.dtype.kind
         return kind, value.shape, value.astype(f"<{kind}8", copy=False).tobytes()
@@ -33,7 +33,7 @@ def _pack_array(value: Any) -> Any:
     raise InputError(f"a model file cannot hold a {type(value).__name__}")
 
 
-def _unpack_array(_: type, packed: Any) -> Any:
+def unpack_array(_: type, packed: Any) -> Any:
     kind, shape, data = packed
     return np.frombuffer(data, {"i": "<i8", "f": "<f8"}[kind]).reshape(shape)
 
@@ -46,7 +46,7 @@ def encode(model: StoredModel) -> bytes:
                 "a model file holds labels and feature names that are text, numbers or booleans, "
                 f"not {type(name).__name__}"
             )
-    body = zlib.compress(msgspec.msgpack.encode(model, enc_hook=_pack_array), 1)
+    body = zlib.compress(msgspec.msgpack.encode(model, enc_hook=pack_array), 1)
     content = SIGNATURE + VERSION.to_bytes(2, "big") + body
     return content + hashlib.sha256(content).digest()
 
@@ -66,7 +66,7 @@ def decode(data: bytes) -> StoredModel:
         )
     try:
         body = zlib.decompressobj().decompress(content[body_start:], 2 * MAX_MODEL_BYTES)
-        model = msgspec.msgpack.decode(body, type=StoredModel, dec_hook=_unpack_array)
+        model = msgspec.msgpack.decode(body, type=StoredModel, dec_hook=unpack_array)
         sound = _is_sound(model.state)
     except (zlib.error, msgspec.DecodeError, ValueError, TypeError, KeyError, RecursionError):
         sound = False

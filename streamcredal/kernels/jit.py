@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,6 +46,20 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return cast("Callable[P, R]", compiled)
 
 
+def on_first_compile(announce: Callable[[], object]) -> None:
+    """Call `announce` if the main kernel, which takes the longest, is not in the cache."""
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, compiling: Any) -> None:
+            if compiling.data["dispatcher"].__name__ == "run_records":
+                announce()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+
+
 def step(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only kernels call. It cannot allocate.
 
@@ -65,13 +80,14 @@ def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
     Working out the arguments' types takes longer than classifying, so only the first call does.
     """
     dispatcher: Any = kernel(function)
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if numba.config.DISABLE_JIT:
         return function
+    compiled: Any = None
 
-    def first_call(*arguments: Any) -> Any:
+    def call(*arguments: Any) -> Any:
         nonlocal compiled
-        compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        if compiled is None:
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
         return compiled(*arguments)
 
-    compiled = first_call
-    return cast("Callable[P, R]", lambda *arguments: compiled(*arguments))
+    return cast("Callable[P, R]", call)

@@ -119,7 +119,7 @@ def bound_joints(table: Table, rule: Rule, terms: Records, joints: Records) -> N
 
 @step
 def point_joints(table: Table, rule: Rule, terms: Records, joints: Floats) -> None:
-    """Fill `joints` with logarithms as naive Bayes does, with the free weight shared evenly among the classes."""
+    """Fill `joints` with the logarithms of naive Bayes, the free weight being shared evenly."""
     free = rule.s / count_classes(table)
     for c in range(len(joints)):
         if not is_class(table, c):
@@ -159,7 +159,7 @@ def normalise(joints: Floats) -> int:
 
 @step
 def posterior_bounds(joints: Records, c: int) -> tuple[float, float]:
-    """Return outer bounds on a posterior: its least joint against the others' greatest, and back."""
+    """Bound a posterior: the class's least joint against the others' greatest, and the reverse."""
     most_against = least_against = 0.0
     for rival in range(len(joints)):
         if rival != c:

@@ -1,0 +1,89 @@
+"""Show the classifier on a synthetic dementia cohort and a real table; no broker, no download."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from streamcredal.cli import options
+from streamcredal.cli.notices import announce_compiling, notify
+
+if TYPE_CHECKING:
+    from streamcredal.evaluate import Curve
+
+_ORDERS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=options.at_least(0), default=0, help="of the cohort and the orders")
+    add("--curve", metavar="OUT", help="write the cohort's curves, as .png, .svg or .csv")
+    add("--write", metavar="OUT.csv", help="only write the synthetic cohort, for other commands")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    options.check_outputs(
+        [], curve=(arguments.curve, (".png", ".svg", ".csv")), write=(arguments.write, (".csv",))
+    )
+    announce_compiling()
+    if arguments.write:
+        _write_cohort(arguments.write, arguments.seed)
+    else:
+        _show(arguments.seed, arguments.curve)
+
+
+def _write_cohort(path: str, seed: int) -> None:
+    from streamcredal.evaluate.cohort import synthetic_cohort
+    from streamcredal.files.atomic import replacing
+    from streamcredal.files.chunks import cells_of
+    from streamcredal.files.spreadsheets import csv_bytes
+
+    X, y = synthetic_cohort(seed)
+    ids = [f"synthetic-{seed}-{row}" for row in range(1, len(y) + 1)]
+    rows = zip(ids, *map(cells_of, X.columns.values()), y, strict=True)
+    with replacing(path) as file:
+        file.write(csv_bytes([["id", *X.columns, "diagnosis"], *rows]))
+    notify(f"Wrote {len(y):,} synthetic patients to {path}.")
+
+
+def _show(seed: int, curve_path: str | None) -> None:
+    from river import datasets
+
+    from streamcredal.evaluate.cohort import PATIENTS, synthetic_cohort
+    from streamcredal.report import terminal
+    from streamcredal.report.curve_files import save_curves
+
+    console = terminal.console()
+    shares = ", ".join(f"{count:,} {name}" for name, count in PATIENTS.items())
+    console.rule("A synthetic dementia cohort")
+    console.print(
+        f"Invented patients ({shares}) with correlated cognitive test scores. The more impaired "
+        "a patient, the likelier a score is missing. Each is classified, then learnt from."
+    )
+    curves = _compare(
+        {"with gaps": synthetic_cohort(seed), "complete": synthetic_cohort(seed, missing=False)},
+        "Synthetic cohort",
+        seed,
+    )
+    console.print("\nMore records remove prior ignorance, but not the doubt that gaps leave.\n")
+    console.rule("A real table: UCI image segments, as shipped with river")
+    X, y = map(list, zip(*datasets.ImageSegments(), strict=True))
+    console.print(f"{len(y):,} image regions in {len(set(y))} classes. No value is missing.")
+    _compare({"complete": (X, y)}, "Image segments", seed)
+    if curve_path:
+        named = {f"synthetic, {name}": curve for name, curve in curves.items()}
+        save_curves(named, curve_path, "Indeterminacy curve of a synthetic dementia cohort")
+
+
+def _compare(tables: dict[str, tuple[Any, Any]], title: str, seed: int) -> dict[str, "Curve"]:
+    from streamcredal import NaiveCredalClassifier, evaluate
+    from streamcredal.report import terminal
+
+    console, curves, tallies = terminal.console(), {}, {}
+    for name, (X, y) in tables.items():
+        model = NaiveCredalClassifier(classes=sorted(set(y)))
+        curves[name] = evaluate.indeterminacy_curve(model, X, y, _ORDERS, seed)
+        tallies[name] = evaluate.sequential(model, X, y).tally(slice(len(y) // 2, None))
+        console.print(f"\n{title}, {name}: classes in an answer, mean of {_ORDERS} orders")
+        console.print(terminal.curve_chart(curves[name], console.encoding))
+    console.print(f"\n{title}, second half of one order")
+    console.print(terminal.figures_table(tallies))
+    return curves

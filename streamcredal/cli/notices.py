@@ -1,0 +1,42 @@
+"""Progress and notices, which go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def notify(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def announce_compiling() -> None:
+    """Say so, once, if numba starts compiling a kernel."""
+    from streamcredal.kernels.jit import CACHE_FOLDER, on_first_compile
+
+    again = (
+        "this happens once"
+        if CACHE_FOLDER
+        else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+    )
+    on_first_compile(lambda: notify(f"Compiling the kernels, for about 15 seconds; {again}."))
+
+
+def log_to_standard_error() -> None:
+    import logging
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("streamcredal").setLevel(logging.INFO)
+
+
+@contextmanager
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Show a bar on a terminal, and give the function that moves it on."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda done: bar.advance(task, done)

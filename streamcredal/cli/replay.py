@@ -1,0 +1,62 @@
+"""Send a file's rows to the records topic."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from streamcredal.cli import options
+from streamcredal.cli.notices import notify
+
+if TYPE_CHECKING:
+    from streamcredal.files.chunks import Chunk
+    from streamcredal.service import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_file(parser, columns=False)
+    add = parser.add_argument
+    add("config", metavar="CONFIG", help="the service's configuration")
+    add("--rate", type=options.at_least(0.001, float), metavar="N", help="rows a second, at most")
+    add("--id-prefix", default="", metavar="TEXT", help="put before the number of a row with no id")
+    add(
+        "--partitions",
+        type=options.at_least(1),
+        default=1,
+        metavar="N",
+        help="if the topic is new (default: 1)",
+    )
+    add("--stdout", action="store_true", help="print the messages, as for serve --stdio")
+
+
+def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[bytes, bytes]]:
+    import msgspec
+
+    from streamcredal.counts.values import nominal_value
+    from streamcredal.files.chunks import cells_of
+
+    columns = {
+        config.records.id: chunk.ids(prefix),
+        **{name: cells_of(column) for name, column in chunk.features.columns.items()},
+        config.records.target: cells_of(chunk.labels),
+    }
+    for row in zip(*columns.values(), strict=True):
+        key = row[0] if isinstance(row[0], str) else nominal_value("id", row[0])
+        yield key.encode(), msgspec.json.encode(dict(zip(columns, row, strict=True)))
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from streamcredal.files.tables import open_table
+    from streamcredal.service import load_config
+
+    config = load_config(arguments.config)
+    with open_table(arguments.file, options.reading(arguments, config)) as table:
+        chunks = list(table.chunks())  # so that a bad row is found before any is sent
+    messages = (m for chunk in chunks for m in _messages(chunk, config, arguments.id_prefix))
+    if arguments.stdout:
+        sys.stdout.buffer.writelines(value + b"\n" for _, value in messages)
+        return
+    from streamcredal.service.kafka import replay
+
+    sent = replay(config, messages, arguments.rate, arguments.partitions)
+    notify(f"Sent {sent:,} records to {config.kafka.records}.")

@@ -1,0 +1,152 @@
+"""Reading a raw column's cells as numbers or as distinct values, however they were written."""
+
+import math
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamcredal.counts.frames import Factors, arrow_factors, arrow_numbers, factors_of
+from streamcredal.counts.values import MISSING_WORDS, is_missing, read_number, tidy
+from streamcredal.errors import InputError
+from streamcredal.kernels.table import Floats
+
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[,' \u00a0\u202f]\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[.' \u00a0\u202f]\d{3})+(?:,\d*)?"),
+}
+_DECIMAL = {mark: re.compile(rf"[+-]?\d*[{mark}]\d+(?:[eE][+-]?\d+)?") for mark in (".", ",")}
+_OTHER = {".": ",", ",": "."}
+
+
+def distinct_cells(name: str, column: Any) -> Factors:
+    """Split a raw column into its distinct cells, with text trimmed."""
+    if isinstance(column, list):
+        factors = factors_of(name, column)
+    elif pa.types.is_nested(column.type):
+        factors = factors_of(name, column.to_pylist())
+    else:
+        factors = arrow_factors(
+            column.cast(pa.string()) if pa.types.is_temporal(column.type) else column
+        )
+    return factors._replace(values=[_trimmed(value) for value in factors.values])
+
+
+def _trimmed(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    text = tidy(cell)
+    # Arrow keeps the quotes of a cell that has a space before them.
+    if cell[:1].isspace() and len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return tidy(text[1:-1])
+    return text
+
+
+def decimal_mark(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
+    """Tell from columns' distinct cells whether decimals follow a point or a comma."""
+    sure: set[str] = set()
+    unsure = None
+    for name, cells in columns:
+        texts = [cell for cell in cells if isinstance(cell, str) and not is_missing(cell)]
+        marked = [
+            (mark, text)
+            for text in texts
+            for mark in ".,"
+            if mark in text and (_DECIMAL[mark].fullmatch(text) or _GROUPED[mark].fullmatch(text))
+        ]
+        if 2 * (len(marked) + sum(text.lstrip("+-").isdigit() for text in texts)) <= len(texts):
+            continue  # words, of which a few look like numbers
+        for mark, text in marked:
+            if not _GROUPED[_OTHER[mark]].fullmatch(text):
+                sure.add(mark)
+            elif mark == ",":
+                unsure = name, text
+    if unsure and not sure:
+        raise InputError(
+            f"column {unsure[0]!r} has {unsure[1]!r}, where the comma may mark decimals or "
+            "thousands; say which with --decimal , or --decimal ."
+        )
+    return "," if sure == {","} else "."
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes numbers and missing values."""
+
+    decimal: str = "."
+    missing: Collection[str] = ()  # besides the usual spellings
+
+    def is_missing(self, cell: Any) -> bool:
+        return is_missing(cell) or (bool(self.missing) and self.marks_missing(cell))
+
+    def marks_missing(self, cell: Any) -> bool:
+        """Say whether a cell is one of the extra spellings, as text or as the number it spells."""
+        number = read_number(cell)
+        return cell in self.missing or (
+            number is not None and number in map(read_number, self.missing)
+        )
+
+    def with_point(self, cell: Any) -> Any:
+        """Rewrite a number with a decimal comma, and leave anything else as it is."""
+        if self.decimal == "," and isinstance(cell, str) and _DECIMAL[","].fullmatch(cell):
+            return cell.replace(",", ".")
+        return cell
+
+    def number(self, cell: Any) -> float | None:
+        """Return a cell's number, NaN if it is missing, or None if it is anything else."""
+        if self.is_missing(cell):
+            return math.nan
+        if isinstance(cell, str):
+            cell = cell.replace("−", "-")
+            if _GROUPED[self.decimal].fullmatch(cell):
+                cell = re.sub(rf"[^\d{self.decimal}+-]", "", cell)
+        number = read_number(self.with_point(cell))
+        return number if number is not None and math.isfinite(number) else None
+
+    def quick_numbers(self, column: Any) -> Floats | None:
+        """Convert a whole column in compiled code, or return None if a cell needs a closer look."""
+        if isinstance(column, list):
+            if not {float, int, type(None)}.issuperset(map(type, column)):
+                return None
+            try:
+                numbers: Floats | None = np.array(column, np.float64)
+            except OverflowError:
+                return None
+        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            numbers = self._parsed(column)
+        elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+            numbers = arrow_numbers(column.cast(pa.float64(), safe=False), np.float64, np.nan)
+        else:
+            return None
+        if numbers is None or np.isinf(numbers).any():
+            return None
+        sentinels = [n for n in map(read_number, self.missing) if n is not None]
+        return np.where(np.isin(numbers, sentinels), np.nan, numbers) if sentinels else numbers
+
+    def _parsed(self, texts: Any) -> Floats | None:
+        if self.decimal == ",":
+            if pc.match_substring(texts, ".").true_count:
+                return None
+            texts = pc.replace_substring(texts, ",", ".")
+        numbers = _cast(texts)
+        if numbers is None and _cast(self._without_words(texts[:50])) is not None:
+            return _cast(self._without_words(texts))
+        return numbers
+
+    def _without_words(self, texts: Any) -> Any:
+        texts = pc.utf8_trim_whitespace(texts)
+        words = "|".join(map(re.escape, [*MISSING_WORDS, *self.missing]))
+        missing = pc.match_substring_regex(texts, f"^(?:{words})$")
+        return pc.if_else(missing, pa.nulls(len(texts), texts.type), texts)
+
+
+def _cast(texts: Any) -> Floats | None:
+    try:
+        texts[:50].cast(pa.float64())  # Arrow goes on to the end after a failure, slowly
+        return arrow_numbers(texts.cast(pa.float64()), np.float64, np.nan)
+    except pa.ArrowInvalid:
+        return None

@@ -1,0 +1,76 @@
+"""Chunks of clean records, and joining and reordering them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamcredal.counts.frames import Column, Columns, Factors
+from streamcredal.files.cells import distinct_cells
+from streamcredal.kernels.table import Ints
+
+_SHUFFLED_ROWS = 50_000
+
+
+class Chunk(NamedTuple):
+    features: Columns
+    labels: Factors
+    id_cells: Any  # the raw column, which few commands need to read; or None
+    rows: Ints  # each record's place in the file, from 0
+
+    def ids(self, prefix: str = "") -> list[Any]:
+        """Return each record's id or, where it has none, its row number from 1."""
+        numbers = (self.rows + 1).tolist()
+        ids = [f"{prefix}{number}" for number in numbers] if prefix else numbers
+        if self.id_cells is None:
+            return ids
+        given = cells_of(distinct_cells("id", self.id_cells))
+        return [number if id in (None, "") else id for id, number in zip(given, ids, strict=True)]
+
+
+def cells_of(column: Column) -> list[Any]:
+    """Return a column row by row, with None for what is missing."""
+    if isinstance(column, Factors):
+        cells = np.fromiter([*column.values, None], object)[column.indices]
+    else:
+        cells = np.where(np.isnan(column), None, column)  # type: ignore[call-overload]
+    return cells.tolist()  # type: ignore[no-any-return]
+
+
+def _joined_column(parts: Sequence[Column | None], lengths: Sequence[int]) -> Column:
+    pairs = list(zip(parts, lengths, strict=True))
+    if not any(isinstance(part, Factors) for part in parts):
+        return np.concatenate([np.full(n, np.nan) if part is None else part for part, n in pairs])
+    codes: dict[Any, int] = {}
+    indices = []
+    for part, length in pairs:
+        if isinstance(part, Factors):
+            known = [codes.setdefault(value, len(codes)) for value in part.values]
+            indices.append(np.array([*known, -1], np.int32)[part.indices])
+        else:
+            indices.append(np.full(length, -1, np.int32))
+    return Factors(list(codes), np.concatenate(indices))
+
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    lengths = [chunk.features.length for chunk in chunks]
+    names = dict.fromkeys(name for chunk in chunks for name in chunk.features.columns)
+    columns = {
+        name: _joined_column([chunk.features.columns.get(name) for chunk in chunks], lengths)
+        for name in names
+    }
+    labels = _joined_column([chunk.labels for chunk in chunks], lengths)
+    assert isinstance(labels, Factors)
+    has_ids = any(chunk.id_cells is not None for chunk in chunks)
+    ids = [id for chunk in chunks for id in chunk.ids()] if has_ids else None
+    return Chunk(Columns(columns, sum(lengths)), labels, ids, np.arange(sum(lengths)))
+
+
+def shuffled(whole: Chunk, seed: int) -> Iterator[Chunk]:
+    """Give the records of a joined chunk in a random order."""
+    order = np.random.default_rng(seed).permutation(whole.features.length)
+    for start in range(0, len(order), _SHUFFLED_ROWS):
+        rows = order[start : start + _SHUFFLED_ROWS]
+        columns = {name: column.take(rows) for name, column in whole.features.columns.items()}
+        ids = whole.id_cells and [whole.id_cells[row] for row in rows.tolist()]
+        yield Chunk(Columns(columns, len(rows)), whole.labels.take(rows), ids, rows)

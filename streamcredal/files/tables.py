@@ -1,0 +1,263 @@
+"""A user's table as clean chunks of records, whatever the format and however it was saved."""
+
+import difflib
+import gzip
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamcredal.counts.frames import Column, Columns
+from streamcredal.errors import InputError
+from streamcredal.files import headers
+from streamcredal.files.cells import Notation, decimal_mark, distinct_cells
+from streamcredal.files.chunks import Chunk
+from streamcredal.files.columns import (
+    LabelColumn,
+    NominalColumn,
+    NumericColumn,
+    looks_like_an_id,
+    looks_numeric,
+)
+from streamcredal.files.sources import Source, open_source
+
+_SAMPLE_ROWS = 2000
+
+
+@dataclass
+class Reading:
+    """What the user says about a table, and what a model or a configuration already knows."""
+
+    target: str
+    id: str | None = None
+    ignore: Sequence[str] = ()
+    nominal: Sequence[str] = ()  # or "all"
+    missing: Sequence[str] = ()
+    keep_case: Sequence[str] = ()
+    ignore_case: Sequence[str] = ()
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    classes: Collection[Any] | None = None  # all that there may be
+    earlier_classes: Collection[Any] = ()  # those of a saved model, which the file may add to
+    # Each known feature's declared values, or None if it is numeric.
+    known: Mapping[str, Collection[Any] | None] = field(default_factory=dict)
+    only_known: bool = False
+    notify: Callable[[str], object] = lambda _: None
+
+
+@contextmanager
+def open_table(path: str, reading: Reading) -> Iterator["Table"]:
+    """Open a table. Problems met while it is open are reported with the file's name."""
+    name = "standard input" if path == "-" else path
+    with ExitStack() as cleanup:
+        try:
+            yield Table(open_source(path, reading.encoding, reading.target, cleanup), reading)
+        except InputError as error:
+            error.args = (f"{name}: {error}",)
+            raise
+        except (pa.ArrowException, gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(
+                f"{name}: the file is damaged, or not of that type ({error})"
+            ) from None
+
+
+class Table:
+    """An open table. Each column's kind is settled by the first chunk in which it has a value."""
+
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self._source, self._reading = source, reading
+        optional = bool(
+            reading.classes or reading.earlier_classes
+        )  # there may be nothing to learn, only to classify
+        self.target = self._column(reading.target, "--target", optional)
+        if self.target is None:
+            reading.notify(f"There is no column {reading.target!r}, so no row has a label.")
+        self.id = self._column(reading.id or "id", "--id", reading.id is None or reading.only_known)
+        if self.id == self.target or (reading.id is None and self.id in reading.known):
+            self.id = None
+        elif self.id and reading.id is None:
+            reading.notify(f"Column {self.id!r} is taken as the id, not as a feature.")
+        self._skipped = {self.target, self.id, *self._columns(reading.ignore, "--ignore")}
+        self._nominal = {*source.nominal, *self._columns(reading.nominal, "--nominal")}
+        self._letter_case = dict.fromkeys(self._columns(reading.keep_case, "--keep-case"), "keep")
+        self._letter_case |= dict.fromkeys(
+            self._columns(reading.ignore_case, "--ignore-case"), "fold"
+        )
+        self._known = {
+            headers.find_column(name, source.names) or name: name for name in reading.known
+        }
+
+        raw = _without_blank_rows(source.chunks())
+        first = next(raw, None)
+        if first is None:
+            raise InputError("the file has a header but no rows")
+        self._raw = chain([first], raw)
+        self.notation = Notation(reading.decimal or self._decimal_mark(first), reading.missing)
+        self.cleaners: dict[str, NumericColumn | NominalColumn] = {}
+        self._settle_kinds(first)
+        self._check_features()
+        self._labels = LabelColumn(
+            reading.target, self.notation, reading.classes or reading.earlier_classes
+        )
+        self.rows: int | None = None  # about how many, if that is known
+        if reading.classes is None and self.target:
+            self._survey_labels()
+
+    @property
+    def classes(self) -> list[Any]:
+        return self._labels.classes
+
+    @property
+    def nominal(self) -> list[str]:
+        return [c.name for c in self.cleaners.values() if isinstance(c, NominalColumn)]
+
+    @property
+    def empty(self) -> list[str]:
+        """The columns in which no value has been met."""
+        unused = [
+            n for n in self._source.names if n not in self._skipped and n not in self.cleaners
+        ]
+        return [name for name in unused if not name.startswith(headers.UNNAMED)]
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Give the records, once."""
+        before = 0
+        for raw in self._raw:
+            length = len(next(iter(raw.values())))
+            self._settle_kinds(raw)
+            features: dict[Any, Column] = {
+                cleaner.name: cleaner.clean(raw[column], before)
+                for column, cleaner in self.cleaners.items()
+                if column in raw
+            }
+            labels = self._labels.clean(raw.get(self.target or "", [None] * length), before)
+            yield Chunk(
+                Columns(features, length),
+                labels,
+                raw.get(self.id or ""),
+                before + np.arange(length),
+            )
+            before += length
+
+    def _column(self, wanted: str, flag: str, optional: bool = False) -> str | None:
+        names = self._source.names
+        found = headers.find_column(wanted, names)
+        if found is None and not optional:
+            near = difflib.get_close_matches(wanted, names, 3) or names
+            listed = ", ".join(f"{name!r:.40}" for name in near[:40])
+            raise InputError(f"{flag} {wanted!r} is not a column; the file has {listed}")
+        return found
+
+    def _columns(self, wanted: Iterable[str], flag: str) -> Iterator[str | None]:
+        names = self._source.names
+        for name in wanted:
+            if headers.find_column(name, names):
+                yield self._column(name, flag)
+            elif name == "all":
+                yield from names
+            else:
+                yield from (self._column(part, flag) for part in name.split(","))
+
+    def _features_of(self, raw: Mapping[str, Any]) -> list[str]:
+        wanted = self._known if self._reading.only_known else raw
+        return [name for name in raw if name in wanted and name not in self._skipped]
+
+    def _decimal_mark(self, raw: Mapping[str, Any]) -> str:
+        samples = {name: raw[name][:_SAMPLE_ROWS] for name in self._features_of(raw)}
+        odd = [name for name in samples if Notation().quick_numbers(raw[name]) is None]
+        if not any(
+            "," in str(cell) for name in odd for cell in distinct_cells(name, raw[name]).values
+        ):
+            return "."
+        return decimal_mark(
+            (name, distinct_cells(name, cells).values) for name, cells in samples.items()
+        )
+
+    def _settle_kinds(self, raw: Mapping[str, Any]) -> None:
+        for name in self._features_of(raw):
+            if name not in self.cleaners and (cleaner := self._cleaner(name, raw[name])):
+                if name.startswith(headers.UNNAMED):
+                    raise InputError(
+                        f"{name} has values but no header; give it one, or use --ignore {name!r}"
+                    )
+                self.cleaners[name] = cleaner
+
+    def _cleaner(self, name: str, column: Any) -> NumericColumn | NominalColumn | None:
+        notation, letter_case = self.notation, self._letter_case.get(name)
+        if name in self._known:
+            feature = self._known[name]
+            values = self._reading.known[feature]
+            if values is None:
+                return NumericColumn(feature, notation)
+            exact = "keep" if self._reading.only_known else None  # as the service would
+            return NominalColumn(feature, notation, values, letter_case or exact)
+        if name in self._nominal and not name.startswith(headers.UNNAMED):
+            return NominalColumn(name, notation, (), letter_case)
+        numbers = notation.quick_numbers(column)
+        if numbers is not None:
+            return None if np.isnan(numbers).all() else NumericColumn(name, notation)
+        cells = distinct_cells(name, column)
+        numeric = looks_numeric(cells, notation)
+        if numeric is None:
+            return None
+        if numeric:
+            return NumericColumn(name, notation)
+        if looks_like_an_id(distinct_cells(name, column[:_SAMPLE_ROWS]), notation):
+            raise InputError(
+                f"column {name!r} has a different value in nearly every row, like an id, a name "
+                f"or a date, which would make every answer 'all classes'; use --ignore {name!r} "
+                f"or --id {name!r}"
+            )
+        return NominalColumn(name, notation, (), letter_case)
+
+    def _check_features(self) -> None:
+        absent = [name for column, name in self._known.items() if column not in self._source.names]
+        if absent and len(absent) == len(self._known):
+            raise InputError(f"the file has none of the model's features, such as {absent[0]!r}")
+        if absent:
+            listed = ", ".join(map(repr, absent[:10]))
+            self._reading.notify(f"Not in the file, and so missing in every row: {listed}.")
+        if not set(self._source.names) - self._skipped:
+            raise InputError("the file has no column to learn from besides the label")
+
+    def _survey_labels(self) -> None:
+        self.rows = 0
+        for raw in self._source.chunks(only=self.target):
+            if self.target in raw:
+                self._labels.survey(raw[self.target])
+                self.rows += len(raw[self.target])
+        if len(self.classes) < 2:
+            held = f"a single class, {self.classes[0]!r}" if self.classes else "no label"
+            raise InputError(f"column {self.target!r} has {held}; at least two classes are needed")
+
+
+def _without_blank_rows(chunks: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for raw in chunks:
+        length = len(next(iter(raw.values()), ()))
+        blank = np.ones(length, np.bool_)
+        for name, column in raw.items():
+            if not blank.any():
+                break
+            blank &= _blank_cells(name, column)
+        if not blank.any():
+            if length:
+                yield raw
+        elif not blank.all():
+            kept = np.flatnonzero(~blank)
+            yield {
+                name: [column[i] for i in kept] if isinstance(column, list) else column.take(kept)
+                for name, column in raw.items()
+            }
+
+
+def _blank_cells(name: str, column: Any) -> Any:
+    numbers = Notation().quick_numbers(column)
+    if numbers is not None:
+        return np.isnan(numbers)
+    cells = distinct_cells(name, column)
+    return np.array([*(cell in (None, "") for cell in cells.values), True])[cells.indices]

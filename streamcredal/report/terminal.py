@@ -1,0 +1,63 @@
+"""Figures and curves for the terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from streamcredal.evaluate.curve import Curve
+from streamcredal.figures import FIGURES, Tally, show
+
+_WIDTH, _HEIGHT = 60, 8
+
+
+def printable(text: object) -> str:
+    """Keep users' text from moving the cursor or ringing the bell."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+
+
+def console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> Table:
+    """Lay out rows, with the first `left` columns set left and the others right."""
+    laid_out = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for i, name in enumerate(header):
+        laid_out.add_column(
+            printable(name), justify="left" if i < left else "right", overflow="fold"
+        )
+    for row in rows:
+        laid_out.add_row(*map(printable, row))
+    return laid_out
+
+
+def figures_table(tallies: dict[str, Tally]) -> Table:
+    rows = [
+        [name.replace("_", " "), meaning, *(show(name, getattr(t, name)) for t in tallies.values())]
+        for name, meaning in FIGURES.items()
+    ]
+    return table(["", "", *tallies], rows, left=2)
+
+
+def curve_chart(curve: Curve, encoding: str) -> str:
+    """Draw the curve with block characters, on a logarithmic axis of records."""
+    blocks = " ▁▂▃▄▅▆▇█" if encoding.lower().startswith("utf") else " ....####"
+    pooled, length = curve.pooled(_WIDTH), len(curve.records)
+    positions = np.geomspace(1, length, _WIDTH)
+    sizes = np.interp(positions, pooled.records + 1, pooled.mean)
+    # One class fills the bottom line, and all of them the top one.
+    eighths = 8 + np.round((sizes - 1) / (curve.n_classes - 1) * 8 * (_HEIGHT - 1)).astype(int)
+    lines = []
+    for line in range(_HEIGHT - 1, -1, -1):
+        label = {_HEIGHT - 1: curve.n_classes, 0: 1}.get(line, "")
+        lines.append(f"{label:>5} " + "".join(blocks[n] for n in np.clip(eighths - 8 * line, 0, 8)))
+    axis = ""
+    for tick in (10**power for power in range(len(str(length)))):
+        column = int(positions.searchsorted(tick - 1e-9))
+        if column >= len(axis):
+            axis = f"{axis:{column}}{tick:,} "
+    return "\n".join([*lines, f"      {axis}".rstrip(), f"      record number, to {length:,}"])

@@ -1,0 +1,169 @@
+"""kafka-python's clients, with the defaults that would break the guarantees overridden."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.protocol.consumer import OffsetSpec
+
+from streamcredal.errors import InputError, ServiceError
+from streamcredal.service.config import Kafka
+
+LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
+
+_TUNABLE = {
+    "metrics_enabled": False,
+    "reconnect_backoff_max_ms": 1000,
+    "bootstrap_timeout_ms": 15_000,
+    "retry_backoff_ms": 20,
+    "session_timeout_ms": 10_000,
+    "heartbeat_interval_ms": 500,
+    "transaction_timeout_ms": 10_000,
+    "fetch_max_wait_ms": 100,
+    "max_poll_records": 5000,
+    "max_partition_fetch_bytes": 2**21,
+    "batch_size": 2**18,
+    "linger_ms": 50,  # a flush does not wait for it
+    "max_request_size": 2 * LARGEST_MESSAGE,
+}
+_FIXED = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",  # the others skip or repeat records silently
+    "isolation_level": "read_committed",
+    "allow_auto_create_topics": False,
+    "acks": -1,
+    "enable_idempotence": True,
+}
+_RESERVED = {*_FIXED, "group_id", "transactional_id", "bootstrap_servers"}
+
+
+class Clients:
+    """Makes clients of one cluster, and closes them all at the end."""
+
+    def __init__(self, settings: Kafka, cleanup: ExitStack) -> None:
+        kinds = (KafkaConsumer, KafkaProducer, KafkaAdminClient)
+        for key in settings.client:
+            if key in _RESERVED or key.endswith("serializer"):
+                raise InputError(f"[kafka.client] cannot set {key}: the guarantees depend on it")
+            if not any(key in kind.DEFAULT_CONFIG for kind in kinds):
+                raise InputError(f"[kafka.client] has {key}, which kafka-python does not know")
+        # Its debug messages quote records, so it must not inherit a lower level.
+        logging.getLogger("kafka").setLevel(logging.ERROR)
+        self.settings, self._cleanup = settings, cleanup
+        self.admin = self._make(KafkaAdminClient)
+        cleanup.callback(self.admin.close)
+
+    def _make(self, kind: Any, **own: Any) -> Any:
+        options = _TUNABLE | self.settings.client | _FIXED | own
+        known = {key: value for key, value in options.items() if key in kind.DEFAULT_CONFIG}
+        try:
+            return kind(bootstrap_servers=self.settings.bootstrap_servers, **known)
+        except (ValueError, TypeError, OSError) as error:
+            raise InputError(f"the settings under [kafka] are not usable: {error}") from None
+
+    def consumer(self, **own: Any) -> Any:
+        consumer = self._make(KafkaConsumer, **own)
+        self._cleanup.callback(consumer.close, timeout_ms=2000)
+        return consumer
+
+    def producer(self, transactional_id: str | None = None) -> Any:
+        """Make a producer, which the caller closes with `discard`."""
+        producer = self._make(KafkaProducer, transactional_id=transactional_id)
+        if transactional_id:
+            try:
+                producer.init_transactions()
+            except KafkaError:
+                discard(producer)
+                raise
+        return producer
+
+    def ask(self, question: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Put an admin request until it is answered: a cluster that just started is not ready."""
+        deadline = time.monotonic() + self.settings.patience_seconds
+        while True:
+            try:
+                return question(*arguments, **options)
+            except KafkaError as error:
+                if not error.retriable or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
+
+    def offsets(self, partitions: Iterable[Any], end: bool) -> dict[Any, int]:
+        """Return the first offsets, or the high watermarks.
+
+        A committed reader's own `end_offsets` stops at another worker's open transaction, and so
+        can hide what was committed after it.
+        """
+        specs = dict.fromkeys(partitions, OffsetSpec.LATEST if end else OffsetSpec.EARLIEST)
+        found = self.ask(self.admin.list_partition_offsets, specs) if specs else {}
+        return {partition: place.offset for partition, place in found.items()}
+
+    def group_offsets(self, group: str, topic: str) -> dict[int, Any]:
+        offsets = self.ask(self.admin.list_group_offsets, group).get(group, {})
+        return {p.partition: o for p, o in offsets.items() if p.topic == topic and o.offset >= 0}
+
+    def read_to_end(
+        self,
+        consumer: Any,
+        starts: Mapping[Any, int],
+        on_progress: Callable[[], object] = lambda: None,
+    ) -> Iterator[Any]:
+        """Give the committed records from `starts`, or the first kept, to the high watermarks."""
+        if not starts:
+            return
+        firsts, ends = self.offsets(starts, end=False), self.offsets(starts, end=True)
+        consumer.assign(list(starts))
+        consumer.resume(*starts)
+        for partition, start in starts.items():
+            usable = firsts[partition] <= start <= ends[partition]
+            consumer.seek(partition, start if usable else firsts[partition])
+        deadline = time.monotonic() + self.settings.patience_seconds
+        # Transaction markers use up offsets, so only the position shows that the end is reached.
+        while any((consumer.position(p, 1000) or 0) < end for p, end in ends.items()):
+            for records in consumer.poll(timeout_ms=20).values():
+                yield from records
+                on_progress()
+                deadline = time.monotonic() + self.settings.patience_seconds
+            if time.monotonic() > deadline:
+                raise KafkaTimeoutError("the end of a topic was not reached")
+
+
+def partitions_of(topic: str, numbers: Iterable[int]) -> list[Any]:
+    return [TopicPartition(topic, number) for number in numbers]
+
+
+def confirm(producer: Any, sent: list[Any], patience: float) -> None:
+    """Wait for sends, and raise if one failed: a commit can return normally after that."""
+    producer.flush(patience)
+    for future in sent:
+        if not future.succeeded():
+            raise future.exception or KafkaTimeoutError("a message was not acknowledged")
+
+
+def discard(producer: Any) -> None:
+    try:
+        producer.close(timeout=0)
+    except KafkaError:  # it gave up flushing; without this its thread would live on
+        producer._sender.force_close()
+        producer._closed = True
+
+
+def unreachable(settings: Kafka, cause: str) -> ServiceError:
+    return ServiceError(
+        f"Kafka at {settings.bootstrap_servers} is unreachable or refuses the work ({cause}). "
+        "Check that the broker is up, and the address, TLS, login and permissions; then start "
+        "again, which carries on from the last commit"
+    )
+
+
+@contextmanager
+def connect(settings: Kafka) -> Iterator[Clients]:
+    with ExitStack() as cleanup:
+        try:
+            yield Clients(settings, cleanup)
+        except KafkaError as error:
+            raise unreachable(settings, str(error)) from None

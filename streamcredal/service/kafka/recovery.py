@@ -1,0 +1,111 @@
+"""Rebuilding a worker's state from Kafka, and refusing state that does not fit."""
+
+from collections.abc import Callable
+
+from kafka import TopicPartition
+from kafka.errors import RebalanceInProgressError
+
+from streamcredal.errors import ServiceError
+from streamcredal.service.config import Config
+from streamcredal.service.kafka import topics
+from streamcredal.service.kafka.clients import Clients, partitions_of
+from streamcredal.service.kafka.state_topic import Replica
+from streamcredal.service.ledger import Ledger
+from streamcredal.service.shards import Origin, start_checksum
+
+
+class Recovery:
+    """The replica of all shards, and the ledgers of the partitions that this worker owns."""
+
+    replica: Replica
+
+    def __init__(
+        self,
+        config: Config,
+        clients: Clients,
+        known: dict[str, topics.Topic],
+        on_progress: Callable[[], object],
+    ) -> None:
+        self._config, self._clients, self._topics = config, clients, known
+        self._on_progress = on_progress
+        self._state_reader, self._ledger_reader = clients.consumer(), clients.consumer()
+        records = known["records"]
+        self.origin = Origin(*records, config.records.target, start_checksum(config) or "")
+        self.ledgers: dict[int, Ledger] = {}
+
+    def forget(self) -> None:
+        self.ledgers = {}
+
+    def restore(self, owned: list[int]) -> None:
+        before = {p: self.replica.shards[p].progress for p in self.ledgers}
+        self.replica = Replica(
+            self._config,
+            self._clients,
+            self._state_reader,
+            self._topics["state"],
+            self._on_progress,
+        )
+        self.replica.stop_following(owned)
+        for shard in self.replica.shards:
+            if shard.origin is not None:
+                self._check_origin(shard.origin)
+        self._check_offsets(owned)
+        shards = self.replica.shards
+        kept = {p: self.ledgers[p] for p in owned if before.get(p) == shards[p].progress}
+        self.ledgers = kept | self._read_ledgers([p for p in owned if p not in kept])
+
+    def _check_origin(self, stored: Origin) -> None:
+        now = self.origin
+        if (stored.topic, stored.topic_id) != (now.topic, now.topic_id):
+            cause = f"the records topic {now.topic} is not the one that they were learnt from"
+        elif stored.target != now.target:
+            cause = f"they were learnt for the target {stored.target!r}, not {now.target!r}"
+        elif now.start and stored.start != now.start:
+            cause = f"they did not start from the model {self._config.model.start}"
+        else:
+            self.origin = stored
+            return
+        raise ServiceError(
+            f"the stored counts do not fit the configuration: {cause}. Undo that change, or use a "
+            "new group, which can start from a model saved by `streamcredal export`"
+        )
+
+    def _check_offsets(self, owned: list[int]) -> None:
+        for p, committed in self.replica.group_offsets.items():
+            if committed.offset > self.replica.shards[p].progress.next_offset:
+                raise topics.state_lost(self._clients, "is behind the group's offsets")
+        sources = partitions_of(self._config.kafka.records, owned)
+        for source, first in self._clients.offsets(sources, end=False).items():
+            shard = self.replica.shards[source.partition]
+            if shard.origin is None:  # a new group begins with the oldest record there is
+                shard.progress.next_offset = first
+            elif shard.progress.next_offset < first:
+                raise input_lost(source.topic)
+
+    def _read_ledgers(self, partitions: list[int]) -> dict[int, Ledger]:
+        ledgers = {p: Ledger(self._config.service) for p in partitions}
+        starts = {TopicPartition(self._topics["waiting"].name, p): 0 for p in partitions}
+        for record in self._clients.read_to_end(self._ledger_reader, starts, self._on_progress):
+            ledgers[record.partition].read_entry(record.key, record.value)
+        for p, ledger in ledgers.items():
+            shard = self.replica.shards[p]
+            expected = shard.progress.waiting, shard.progress.id_blocks
+            if (len(ledger.waiting), len(ledger.blocks)) != expected:
+                self._check_still_owned(p)
+                raise topics.state_lost(self._clients, "does not match the state topic", "waiting")
+            ledger.finish_reading(shard.unsealed_ids)
+        return ledgers
+
+    def _check_still_owned(self, p: int) -> None:
+        """A worker that stalled between the two reads may have seen its successor's writes."""
+        again = Replica(self._config, self._clients, self._state_reader, self._topics["state"])
+        if again.shards[p].progress.sequence != self.replica.shards[p].progress.sequence:
+            raise RebalanceInProgressError
+
+
+def input_lost(topic: str) -> ServiceError:
+    return ServiceError(
+        f"records of the topic {topic} were deleted before they were read, probably by its "
+        "retention. To go on without them, save the model with `streamcredal export` and start a "
+        "new group from it on a new records topic; and lengthen the retention"
+    )

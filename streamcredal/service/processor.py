@@ -1,0 +1,202 @@
+"""From raw messages to replies, dead letters and changes of state. It knows nothing of Kafka."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamcredal.classifiers import NaiveCredalClassifier
+from streamcredal.counts.frames import Batch
+from streamcredal.counts.values import plain
+from streamcredal.errors import InputError, LimitError, ServiceError
+from streamcredal.kernels.table import NO_LABEL, UNSEEN, Ints
+from streamcredal.service import replies
+from streamcredal.service.config import Config
+from streamcredal.service.ledger import Ledger, Waiting
+from streamcredal.service.lessons import Lesson, hash64
+from streamcredal.service.messages import Case, DeadLetter, Derivation, Message, Reader
+from streamcredal.service.replies import Expiry, Outcome, Reply
+
+MAX_VALUE_LENGTH = 1000
+_JUDGED_MESSAGES = 200
+_EXPIRIES_AT_ONCE = 5000
+
+
+@dataclass
+class Output:
+    """All that some messages of one partition led to. A driver commits it whole or not at all."""
+
+    replies: list[tuple[str, Reply]] = field(default_factory=list)  # with the id as a key
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
+    ids: list[Ints] = field(default_factory=list)
+    halt: ServiceError | None = None  # set if processing stopped short
+
+
+class Queued(NamedTuple):
+    """A case that has been accepted, and waits to go through the kernels with others."""
+
+    case: Case
+    offset: int
+    row: bytes
+    id_hash: int
+    waiting: int
+    issued: list[Any] | None  # the set of the waiting record that it labels
+
+
+class Processor:
+    """Answers each message with one reply or one dead letter, as if they came one at a time."""
+
+    def __init__(
+        self,
+        config: Config,
+        model: NaiveCredalClassifier,
+        derivation: Derivation | None = None,
+        dead_letter_bytes: int = 2**22,
+    ) -> None:
+        self.config, self.model = config, model
+        self.reader = Reader(config.records, derivation)
+        self.digest = config.digest
+        self.features = list(config.records.features)
+        self._dead_letter_bytes = dead_letter_bytes
+        self._refusals: deque[str | None] = deque(maxlen=_JUDGED_MESSAGES)
+
+    def process(
+        self, partition: int, ledger: Ledger, messages: Iterable[Message], now: float
+    ) -> Output:
+        work = _Work(self, partition, ledger, now)
+        work.expire()
+        for message in messages:
+            try:
+                work.accept(self.reader.read(message), message.offset)
+                self._refusals.append(None)
+            except InputError as error:
+                letter = DeadLetter.of(message, error, self._dead_letter_bytes)
+                work.output.dead_letters.append(letter)
+                self._refusals.append(error.reason)
+                work.output.halt = self._too_many_refusals()
+                if work.output.halt:
+                    break
+        work.flush()
+        work.expire()
+        return work.output
+
+    def _too_many_refusals(self) -> ServiceError | None:
+        limit = self.config.service.stop_when_refused
+        refused = len(self._refusals) - self._refusals.count(None)
+        if not limit or refused < limit * _JUDGED_MESSAGES:
+            return None
+        ((reason, _),) = Counter(filter(None, self._refusals)).most_common(1)
+        return ServiceError(
+            f"{refused} of the last {len(self._refusals)} messages were refused, mostly as "
+            f"{reason}. Mend the configuration or the sender; or, to turn them all into dead "
+            "letters, set stop_when_refused = 0 under [service]"
+        )
+
+
+class _Work:
+    """One call of `Processor.process`."""
+
+    def __init__(self, processor: Processor, partition: int, ledger: Ledger, now: float) -> None:
+        self.processor, self.partition, self.ledger, self.now = processor, partition, ledger, now
+        self.counts = processor.model.counts
+        self.output = Output()
+        self.queue: dict[str, Queued] = {}
+        self.waiting = len(ledger.waiting)  # as it will be once the queue is flushed
+
+    def accept(self, case: Case, offset: int) -> None:
+        """Queue a case, or raise and change nothing."""
+        if case.key in self.queue:  # what happens to this one depends on the earlier one's answer
+            self.flush()
+        if case.label is None and not case.has_features:
+            raise InputError("the message has none of the configured features", "no_features")
+        id_hash, is_waiting = hash64(case.key), case.key in self.ledger.waiting
+        if id_hash in self.ledger.learnt:
+            raise InputError("a record with this id has already been learnt", "already_learnt")
+        record, issued = case.fields, None
+        if not case.has_features:
+            if not is_waiting:
+                raise _unknown_id()
+            earlier = self.ledger.get(case.key)
+            record, issued = earlier.record, earlier.set
+        row = self._code(record, case.label)
+        if case.label is None:
+            self.waiting += not is_waiting
+        elif is_waiting:
+            self.ledger.close(case.key)
+            self.waiting -= 1
+        self.queue[case.key] = Queued(case, offset, row, id_hash, self.waiting, issued)
+
+    def _code(self, fields: dict[str, Any], label: int | None) -> bytes:
+        row = self.counts.encode(fields)
+        if UNSEEN not in row:
+            return self.counts.packer(*row)
+        record = self._configured(fields)
+        for name, value in record.items():
+            if len(str(value)) > MAX_VALUE_LENGTH:
+                raise LimitError(f"feature {name!r} is over {MAX_VALUE_LENGTH:,} characters long")
+        if label is None:
+            return self.counts.packer(*row)
+        return self.counts.admit(record, self.counts.classes[label])[0]
+
+    def _configured(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: plain(value)
+            for name in self.processor.features
+            if (value := fields.get(name)) is not None and value == value  # noqa: PLR0124
+        }
+
+    def flush(self) -> None:
+        """Classify and learn the queue."""
+        if not self.queue:
+            return
+        queue, self.queue = list(self.queue.values()), {}
+        cases, offsets, rows, id_hashes, waiting, _ = zip(*queue, strict=True)
+        labels = np.array([NO_LABEL if case.label is None else case.label for case in cases])
+        batch = Batch(np.frombuffer(b"".join(rows)).reshape(len(queue), -1).T.copy(), labels)
+        model, digest = self.processor.model, self.processor.digest
+        answers = model.run_batch(batch, *replies.WANTED)
+        ids = [case.id for case in cases]
+        answered = replies.predictions(
+            model, batch, answers, ids, self.partition, offsets, waiting, digest
+        )
+        for queued, prediction in zip(queue, answered, strict=True):
+            case, reply = queued.case, prediction
+            if queued.issued is not None:
+                source = self.partition, queued.offset, queued.waiting, digest
+                self.output.replies.append(
+                    (case.key, Outcome(case.id, queued.issued, prediction.label, *source))
+                )
+                continue
+            if case.label is None:
+                self._keep_waiting(case, prediction.set)
+            self.output.replies.append((case.key, reply))
+        learnt = np.flatnonzero(labels != NO_LABEL)
+        if len(learnt):
+            lesson = Lesson.of(self.counts, batch.take(learnt))
+            pairs = np.column_stack([np.array(id_hashes, np.int64)[learnt], lesson.digests()])
+            self.ledger.remember(pairs)
+            self.output.lessons.append(lesson)
+            self.output.ids.append(pairs)
+
+    def _keep_waiting(self, case: Case, issued: list[Any]) -> None:
+        record = self._configured(case.fields)
+        resent = case.key in self.ledger.waiting and self.ledger.get(case.key).record == record
+        if not resent:  # or the set first issued would be lost
+            self.ledger.keep(case.key, Waiting(case.id, self.now, issued, record))
+
+    def expire(self) -> None:
+        for key, case, reason in self.ledger.expire(self.now, _EXPIRIES_AT_ONCE):
+            self.waiting -= 1
+            self.output.replies.append((key, Expiry(case.id, reason, self.partition, self.waiting)))
+
+
+def _unknown_id() -> InputError:
+    return InputError(
+        "no record waits under this id in this partition. It was never sent, has expired, or went "
+        "to another partition: key both messages by id with the same partitioner (librdkafka's "
+        "default differs from Java's; set partitioner=murmur2_random there)",
+        "unknown_id",
+    )

@@ -1,0 +1,93 @@
+"""The objects on the predictions topic, which `run --predictions` writes too."""
+
+from collections.abc import Sequence
+from itertools import compress, repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamcredal.classifiers import CountingClassifier
+from streamcredal.counts.frames import Batch
+from streamcredal.kernels.stream import Answers
+from streamcredal.kernels.table import NO_LABEL, Bools
+
+WANTED = ("sets", "best", "unseen")
+
+
+class Reply(msgspec.Struct, tag_field="event", omit_defaults=True, gc=False):
+    id: Any
+
+
+class Prediction(Reply, tag="prediction"):
+    set: list[Any]
+    best: Any
+    learnt: int
+    missing: list[str]
+    unseen: list[str]
+    partition: int
+    offset: int
+    waiting: int  # records of this partition that wait for a label
+    config: str
+    label: Any = None
+
+
+class Outcome(Reply, tag="outcome"):
+    set: list[Any]  # as first issued
+    label: Any
+    partition: int
+    offset: int
+    waiting: int
+    config: str
+
+
+class Expiry(Reply, tag="expired"):
+    reason: str  # "age" or "capacity"
+    partition: int
+    waiting: int
+
+
+def _names_by_row(names: Sequence[Any], marks: Bools) -> list[list[Any]]:
+    """List the marked names of each row, working out each distinct row once."""
+    if not marks.any():
+        return [[]] * len(marks)
+    packed = np.ascontiguousarray(np.packbits(marks, axis=1))
+    patterns = packed.view(f"V{packed.shape[1]}").ravel().tolist()
+    rows = dict(zip(patterns, range(len(patterns)), strict=True))
+    distinct = marks[list(rows.values())].tolist()
+    lists = dict(zip(rows, (list(compress(names, row)) for row in distinct), strict=True))
+    return [lists[pattern] for pattern in patterns]
+
+
+def predictions(
+    model: CountingClassifier,
+    batch: Batch,
+    answers: Answers,
+    ids: Sequence[Any],
+    partition: int,
+    offsets: Sequence[int],
+    waiting: Sequence[int],
+    config: str,
+) -> list[Prediction]:
+    """Describe the answers to a batch that the model has just run."""
+    classes = [*model.counts.classes, None]
+    labelled = batch.labels != NO_LABEL
+    learnt = model.n_learnt - np.cumsum(labelled[::-1])[::-1]
+    names = sorted(model.counts.positions, key=str)  # their positions depend on the model's past
+    order = [model.counts.positions[name] for name in names]
+    return list(
+        map(
+            Prediction,
+            ids,
+            _names_by_row(classes, answers.sets),
+            map(classes.__getitem__, answers.best.tolist()),
+            learnt.tolist(),
+            _names_by_row(names, np.isnan(batch.rows)[order].T),
+            _names_by_row(names, answers.unseen[:, order]),
+            repeat(partition),
+            offsets,
+            waiting,
+            repeat(config),
+            map(classes.__getitem__, batch.labels.tolist()),
+        )
+    )

@@ -1,0 +1,61 @@
+"""Making a worker signal itself at one exact step of a commit. The product has no such hooks."""
+
+import os
+import signal
+import sys
+from functools import wraps
+
+from kafka import KafkaProducer
+
+from streamcredal.service.kafka import state_topic
+
+STEPS = [
+    "begun",
+    "sent predictions",
+    "sent dead_letters",
+    "sent waiting",
+    "sent state",
+    "sent part of a snapshot",
+    "flushed",
+    "sent offsets",
+    "committed",
+]
+
+
+def arm(step, after_commits, name="SIGKILL"):
+    commits, fired = 0, False
+
+    def reached(producer, this_step):
+        nonlocal commits, fired
+        if this_step == step and commits >= after_commits and not fired:
+            fired = True
+            if step.startswith("sent"):
+                producer.flush()  # so that the broker really holds the half-done work
+            print(f"{name} at {step}", file=sys.stderr, flush=True)
+            os.kill(os.getpid(), getattr(signal, name))
+        commits += this_step == "committed"
+
+    def after(method, step_of):
+        original = getattr(KafkaProducer, method)
+
+        @wraps(original)
+        def patched(producer, *arguments):
+            result = original(producer, *arguments)
+            reached(producer, step_of(*arguments))
+            return result
+
+        setattr(KafkaProducer, method, patched)
+
+    def sent(topic, _, key, *__):
+        return (
+            "sent part of a snapshot"
+            if key.startswith(b"snapshot")
+            else f"sent {topic.split('.')[-1]}"
+        )
+
+    after("begin_transaction", lambda: "begun")
+    after("send", sent)
+    after("flush", lambda *_: "flushed")
+    after("send_offsets_to_transaction", lambda *_: "sent offsets")
+    after("commit_transaction", lambda: "committed")
+    state_topic.SNAPSHOT_AFTER_CHANGES, state_topic.PART_BYTES = 4, 4000

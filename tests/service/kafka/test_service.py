@@ -1,0 +1,188 @@
+"""The service on a real broker, when all goes well."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from kafka.admin import ConfigResource, ConfigResourceType
+
+import streamcredal as sc
+from scripts.kafka_broker import free_port
+from streamcredal.service import load_config
+from streamcredal.service.kafka import export
+from tests.deployment import RECORDS, Deployment, messages_of, wait_until
+from tests.samples import counts_by_name, mixed_stream, shared
+from tests.service.test_processor import BAD_MESSAGES
+
+
+def test_a_replayed_file_gives_the_replies_of_run_across_a_restart(deploy, cli, tmp_path):
+    table = shared("data/hypothyroid.csv")
+    inferred = cli("init", table, "--target", "class")
+    service = deploy(partitions=0, records=inferred[inferred.index("[records]") :])
+    cli("run", table, "--config", service.config, "--predictions", tmp_path / "run.jsonl")
+    expected = [json.loads(line) for line in (tmp_path / "run.jsonl").read_text().splitlines()]
+    first = service.start().await_log("Waiting for the topic")
+    replay = service.start("-m", "streamcredal", "replay", table, service.config, "--rate", 400)
+    service.read(at_least=1500)
+    first.leave()
+    assert len(service.read()) < len(expected) == 3772
+    service.start()
+    assert service.read(at_least=3772) == expected
+    assert replay.wait() == 0
+
+
+def test_labels_and_resends_meet_their_records_after_a_restart(deploy):
+    service, (X, y) = deploy(partitions=3), mixed_stream(300)
+    service.send(messages_of(X, y[:100] + [None] * 200))
+    worker = service.start()
+    issued = {reply["id"]: reply["set"] for reply in service.read(at_least=300)}
+    worker.leave()
+    service.admin.delete_groups([service.name])  # as when its offsets expire
+    service.send({"id": i, "diagnosis": label} for i, label in enumerate(y, 1))
+    service.start()
+    outcomes = [reply for reply in service.read(at_least=500) if reply["event"] == "outcome"]
+    assert {o["id"]: o["set"] for o in outcomes} == {i: issued[i] for i in range(101, 301)}
+    assert [letter["reason"] for letter in service.read("dead_letters", 100)] == [
+        "already_learnt"
+    ] * 100
+    config = load_config(service.config)
+    expected = config.new_model()
+    expected.learn_many(X, y)
+    expected.rediscretize()
+    assert counts_by_name(export(config)) == counts_by_name(expected)
+
+
+def test_every_worker_answers_from_what_all_have_learnt(deploy):
+    service = deploy(partitions=2)
+    workers = [service.start(), service.start()]
+    wait_until(lambda: all("[0]" in w.log or "[1]" in w.log for w in workers), explain=service.logs)
+    service.send(messages_of(*mixed_stream(500)))
+    answered = len(service.read(at_least=500))
+
+    def both_know_all():
+        nonlocal answered
+        service.send({"id": f"q{answered + i}", "age": 70} for i in range(10))
+        answered += 10
+        asked = [r for r in service.read(at_least=answered) if "label" not in r][-10:]
+        return {(reply["partition"], reply["learnt"]) for reply in asked} == {(0, 500), (1, 500)}
+
+    assert wait_until(both_know_all, 20)
+
+
+def test_dead_letters_stay_out_of_logs_and_go_back_once_mended(deploy, cli):
+    service = deploy()
+    sources = service.send(
+        [raw for raw, _ in BAD_MESSAGES] + [{"id": 9, "age": 70, "diagnosis": "AD"}]
+    )
+    worker = service.start(after="import logging; logging.basicConfig(level=logging.DEBUG)")
+    assert service.read(at_least=1)[0]["id"] == 9
+    letters = service.read("dead_letters", len(BAD_MESSAGES))
+    assert [(d["reason"], d["topic"], (d["partition"], d["offset"])) for d in letters] == [
+        (reason, service.name, source)
+        for (_, reason), source in zip(BAD_MESSAGES, sources, strict=False)
+    ]
+    worker.leave()
+    assert "Dead letters" in worker.log
+    assert "SECRET" not in worker.log
+
+    mended = RECORDS.replace('"no"]', '"no", "SECRET"]').replace('"VD"]', '"VD", "CBS"]')
+    service.configure(mended.replace('"score"]', '"score", "weight"]') + "[model]\ns = 2")
+    assert "1  undeclared_value" in cli("resend", service.config)
+    assert "1 sent back" in cli("resend", service.config, "--reason", "undeclared_value")
+    assert "0 sent back" in cli("resend", service.config, "--reason", "undeclared_value")
+    assert "undeclared_value" not in cli("resend", service.config)
+    service.start()
+    reply = service.read(at_least=2)[1]
+    assert (reply["learnt"], len(reply["set"]), "weight" in reply["missing"]) == (1, 4, True)
+
+
+def test_it_starts_from_a_saved_model_which_is_stored_once(deploy, cli, tmp_path):
+    X, y = mixed_stream(400)
+    start = sc.NaiveCredalClassifier()
+    start.learn_many(X[:300], y[:300])
+    start.save(tmp_path / "start.model")
+    service = deploy(partitions=3, records=RECORDS + '[model]\nstart = "start.model"')
+    service.send(messages_of(X[300:], y[300:]))
+    service.start()
+    assert min(reply["learnt"] for reply in service.read(at_least=100)) == 300
+    (tmp_path / "start.model").unlink()  # as on another machine
+    cli("export", service.config, tmp_path / "now.model")
+    start.learn_many(X[300:], y[300:])
+    assert counts_by_name(sc.load(tmp_path / "now.model"), bins=False) == counts_by_name(
+        start, bins=False
+    )
+
+
+def test_its_topics_are_compacted_and_snapshots_replace_changes(deploy):
+    service = deploy()
+    worker = service.start(
+        after="from streamcredal.service.kafka import state_topic\n"
+        "state_topic.SNAPSHOT_AFTER_CHANGES, state_topic.PART_BYTES = 2, 500"
+    )
+    messages = messages_of(*mixed_stream(350))
+    for start in range(0, 350, 50):
+        service.send(messages[start : start + 50])
+        service.read(at_least=start + 50)
+    worker.leave()
+    latest = {record.key: record.value for record in service.records("state")}
+    live = [key.split(b"/") for key, value in latest.items() if value]
+    assert len({sequence for kind, sequence, *_ in live if kind == b"snapshot"}) == 1
+    assert 1 < len(live) < len(latest) / 2
+    assert export(load_config(service.config)).n_learnt == 350
+    topic = f"{service.name}.waiting"
+    settings = service.admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])[
+        "topic"
+    ][topic]
+    assert settings["cleanup.policy"]["value"] == "compact"
+    assert int(settings["max.compaction.lag.ms"]["value"]) <= 86_400_000
+
+
+def test_an_idle_worker_expires_records(deploy):
+    service = deploy(records=RECORDS + "[service]\nwaiting_days = 0.00001")
+    service.send([{"id": "gone", "age": 70}])
+    service.start().await_log("expired unlabelled")
+    assert [reply["event"] for reply in service.read(at_least=2)] == ["prediction", "expired"]
+    wait_until(lambda: len(service.records("waiting")) == 2)
+    assert service.records("waiting")[-1].value is None
+
+
+@pytest.fixture
+def secured(new_broker, tmp_path):
+    """A broker with a SASL_SSL listener too, its address there, and its certificate."""
+    store, certificate, port = tmp_path / "keys.p12", tmp_path / "ca.pem", free_port()
+    keytool = ["keytool", "-keystore", store, "-storepass", "storepass", "-alias", "broker"]
+    new_key = ["-genkeypair", "-keyalg", "RSA", "-dname", "CN=broker", "-ext", "SAN=IP:127.0.0.1"]
+    login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_ncc="hunter2";'
+    broker = new_broker(
+        extra={
+            "listeners": f"SASL_SSL://127.0.0.1:{port}",
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
+            "ssl.keystore.location": store.as_posix(),
+            "ssl.keystore.password": "storepass",
+        }
+    )
+    for action in (new_key, ["-exportcert", "-rfc", "-file", certificate]):
+        subprocess.run([*keytool, *action], check=True, capture_output=True)
+    with broker:
+        service = Deployment(broker.address, tmp_path)
+        yield service, f"127.0.0.1:{port}", certificate
+        service.close()
+        broker.stop(kill=True)
+
+
+def test_sasl_ssl_with_the_secret_from_the_environment(secured):
+    service, address, certificate = secured
+    client = (
+        '[kafka.client]\nsecurity_protocol = "SASL_SSL"\nsasl_mechanism = "PLAIN"\n'
+        'sasl_plain_username = "ncc"\nsasl_plain_password = "${KAFKA_PASSWORD}"\n'
+        f'ssl_cafile = "{certificate.as_posix()}"\nbootstrap_timeout_ms = 5000'
+    )
+    service.configure(kafka=client, address=address)
+    service.send([{"id": 1, "age": 70}])
+    refused = service.start(env=os.environ | {"KAFKA_PASSWORD": "wrong-secret"})
+    assert "login" in refused.last_words()
+    assert "wrong-secret" not in refused.log
+    service.start(env=os.environ | {"KAFKA_PASSWORD": "hunter2"})
+    assert service.read(at_least=1)[0]["id"] == 1
