@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from scripts.kafka_broker import Broker, UnavailableError
+from streamcredal.classifiers.warming import warm_kernels
 from streamcredal.cli import main
 from tests.deployment import Deployment
 
@@ -15,6 +16,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    warm_kernels()  # once, rather than in every process that the tests start
 
 
 @pytest.fixture(scope="session")

@@ -123,7 +123,8 @@ class Deployment:
             consumer.assign([TopicPartition(topic, p) for p in partitions])
             self._readers[role] = consumer, []
         consumer, seen = self._readers[role]
-        while polled := consumer.poll(timeout_ms=100):
+        deadline = time.monotonic() + 1  # replies may never pause
+        while time.monotonic() < deadline and (polled := consumer.poll(timeout_ms=100)):
             seen += [record for records in polled.values() for record in records]
         return seen
 

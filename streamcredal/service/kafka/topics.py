@@ -143,7 +143,7 @@ def check_unchanged(clients: Clients, topics: dict[str, Topic]) -> None:
             if role in ("state", "waiting"):
                 raise state_lost(clients, "was deleted", role)
             raise ServiceError(f"the topic {topic.name} was deleted; restore it and start again")
-    if now["records"].partitions != topics["records"].partitions:
+    if "records" in topics and now["records"].partitions != topics["records"].partitions:
         raise repartitioned(now["records"], topics["records"].partitions, topics["state"].name)
 
 

@@ -11,6 +11,7 @@ import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import AuthorizationError, KafkaError, OffsetOutOfRangeError
 
+from streamcredal.classifiers.warming import warm_kernels
 from streamcredal.counts.state import state_of
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
@@ -39,6 +40,7 @@ def serve(
     ServiceError
         If the guarantees cannot be kept. The message gives the cause and the remedy.
     """
+    warm_kernels()  # now, rather than while the group waits for this member
     vitals = Vitals(stop or threading.Event())
 
     def work() -> None:

@@ -23,7 +23,7 @@ def test_a_replayed_file_gives_the_replies_of_run_across_a_restart(deploy, cli, 
     cli("run", table, "--config", service.config, "--predictions", tmp_path / "run.jsonl")
     expected = [json.loads(line) for line in (tmp_path / "run.jsonl").read_text().splitlines()]
     first = service.start().await_log("Waiting for the topic")
-    replay = service.start("-m", "streamcredal", "replay", table, service.config, "--rate", 400)
+    replay = service.start("-m", "streamcredal", "replay", table, service.config, "--rate", 300)
     service.read(at_least=1500)
     first.leave()
     assert len(service.read()) < len(expected) == 3772

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench chaos broker
+
+demo: .venv/installed
+	$(BIN)/streamcredal demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(PARTS)
+
+chaos: .venv/installed-dev
+	STREAMCREDAL_LONG_CHAOS=1 STREAMCREDAL_REQUIRE_TOOLS=1 $(BIN)/pytest -s tests/service/kafka/test_chaos.py
+
+broker:
+	$(PYTHON) scripts/kafka_broker.py
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,12 @@
+"""python -m benchmarks [PART ...]: print the parts' figures as Markdown tables."""
+
+import os
+import sys
+from importlib import import_module
+
+PARTS = ("library", "kafka")
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
+    os.environ[variable] = "1"
+for part in sys.argv[1:] or PARTS:
+    import_module(f"benchmarks.{part}").main()
