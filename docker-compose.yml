@@ -7,6 +7,7 @@ x-streamcredal: &streamcredal
     dockerfile: consumers/Dockerfile
   environment:
     KAFKA_BOOTSTRAP_SERVERS: kafka:19092
+    METRICS_HOST: 0.0.0.0 # for Prometheus, within the Compose network
   init: true
   depends_on:
     kafka:
@@ -30,7 +31,6 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
-      KAFKA_TRANSACTION_ABORT_TIMED_OUT_TRANSACTION_CLEANUP_INTERVAL_MS: 1000
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
     healthcheck:
       test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "localhost:19092", --list]
@@ -48,3 +48,28 @@ services:
     command: [python, patients.py, patients.toml]
     restart: on-failure:5
     stop_grace_period: 30s
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9464/health')"]
+      interval: 10s
+      start_period: 60s
+
+  monitor:
+    <<: *streamcredal
+    command: [streamcredal, monitor, patients.toml, --host, 0.0.0.0]
+    ports:
+      - 127.0.0.1:8050:8050
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8050/health')"]
+      interval: 10s
+      start_period: 60s
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports:
+      - 127.0.0.1:9090:9090
+    volumes:
+      - ./consumers/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./consumers/alerts.yml:/etc/prometheus/alerts.yml:ro
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/healthy"]
+      interval: 10s

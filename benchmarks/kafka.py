@@ -52,7 +52,7 @@ def usual_loop(address, topic):
 
 
 def idle_loop(address, topic):
-    """A transaction a poll and a constant reply, tuned as the worker is."""
+    """A transaction a poll and a constant reply, with the worker's Kafka settings."""
     consumer = KafkaConsumer(
         topic,
         bootstrap_servers=address,

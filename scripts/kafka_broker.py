@@ -93,7 +93,6 @@ class Broker:
             "transaction.state.log.replication.factor": "1",
             "transaction.state.log.min.isr": "1",
             "transaction.state.log.num.partitions": "2",
-            "transaction.abort.timed.out.transaction.cleanup.interval.ms": "1000",
         } | extra
         self.folder.mkdir(parents=True, exist_ok=True)
         self._properties = self.folder / "server.properties"

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamcredal import evaluate, metrics
+    from streamcredal import evaluate, metrics, monitor
     from streamcredal.classifiers import NaiveCredalClassifier, SetPredictor, load, predict_set_one
     from streamcredal.errors import InputError, LimitError, ServiceError, StreamcredalError
 
@@ -19,6 +19,7 @@ __all__ = [
     "evaluate",
     "load",
     "metrics",
+    "monitor",
     "predict_set_one",
 ]
 
@@ -27,7 +28,7 @@ def __getattr__(name: str) -> Any:
     # numba and river.metrics take a second to import, which `--help` should not wait for.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name in ("evaluate", "metrics"):
+    if name in ("evaluate", "metrics", "monitor"):
         return import_module(f"{__name__}.{name}")
     home = "errors" if name.endswith("Error") else "classifiers"
     globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)

@@ -4,10 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+import urllib.request
 
 import pytest
 import yaml
 
+from scripts.kafka_broker import free_port
+from tests.deployment import wait_until
 from tests.samples import ROOT
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
@@ -36,6 +39,8 @@ def stack(deploy, cli, tmp_path):
 def test_the_compose_commands_with_two_consumers_and_the_router(stack):
     service, run = stack
     consumers = [run(*COMPOSE["consumer"]["command"]) for _ in range(2)]
+    port = free_port()
+    run(*COMPOSE["monitor"]["command"], "--host", "127.0.0.1", "--port", str(port))
     router = run("python", "review_router.py", "patients.toml")
     run(*COMPOSE["replay"]["command"], "--rate", "400")
     service.read("review", at_least=50)
@@ -46,6 +51,8 @@ def test_the_compose_commands_with_two_consumers_and_the_router(stack):
     assert {reply["partition"] for reply in replies} == set(range(6))
     doubtful = sorted(reply["id"] for reply in replies if len(reply["set"]) > 1)
     assert sorted(reply["id"] for reply in service.read("review", len(doubtful))) == doubtful
+    figures = f"http://127.0.0.1:{port}/figures.json"
+    wait_until(lambda: json.load(urllib.request.urlopen(figures))["total"]["records"] == 3385)
     for consumer in consumers:
         consumer.leave()
 

@@ -36,7 +36,7 @@ class SetPredictor(base.Estimator):
     >>> import streamcredal as sc
     >>> model = SetPredictor(sc.NaiveCredalClassifier())
     >>> evaluate.progressive_val_score(datasets.Phishing(), model, sc.metrics.SetSize())
-
+    SetSize: 1.021
     """
 
     def __init__(self, model: Any) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from streamcredal.cli import options
+from streamcredal.cli import monitor, options
 from streamcredal.cli.notices import announce_compiling, notify
 
 if TYPE_CHECKING:
@@ -18,6 +18,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--curve", metavar="OUT", help="write the cohort's curves, as .png, .svg or .csv")
     add("--write", metavar="OUT.csv", help="only write the synthetic cohort, for other commands")
 
+    add(
+        "--live",
+        action="store_true",
+        help="the monitor's page on the cohort, whose feed fails halfway",
+    )
+    add(
+        "--rate",
+        type=options.at_least(0.1, float),
+        default=80,
+        metavar="N",
+        help="records a second under --live",
+    )
+    monitor.add_address(parser)
+
 
 def main(arguments: argparse.Namespace) -> None:
     options.check_outputs(
@@ -26,8 +40,21 @@ def main(arguments: argparse.Namespace) -> None:
     announce_compiling()
     if arguments.write:
         _write_cohort(arguments.write, arguments.seed)
+    elif arguments.live:
+        _show_live(arguments)
     else:
         _show(arguments.seed, arguments.curve)
+
+
+def _show_live(arguments: argparse.Namespace) -> None:
+    from streamcredal.monitor.feeds import follow_cohort
+    from streamcredal.monitor.live import Live
+
+    live = Live("Synthetic dementia cohort", stall_seconds=10)
+    notify("Halfway through this synthetic cohort, three memory tests stop arriving.")
+    monitor.serve_page(
+        live, arguments, lambda stop: follow_cohort(live, arguments.seed, arguments.rate, stop)
+    )
 
 
 def _write_cohort(path: str, seed: int) -> None:

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _toml(value: Any) -> str:
     # JSON's strings and lists are TOML's, but for DEL; and `${NAME}` must stay text.
     text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    return re.sub(r"\$\{\w+\}", r"$\g<0>", text)
+    return re.sub(r"\$\{\w+(:-[^}]*)?\}", r"$\g<0>", text)
 
 
 def _key(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from streamcredal.evaluate import Curve
     from streamcredal.files.tables import Reading, Table
     from streamcredal.service import Config
-    from streamcredal.service.table_run import TableRun
+    from streamcredal.service.table_run import Listener, TableRun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--predictions", metavar="OUT", help="write each row's answer, as .jsonl or .csv")
     add("--curve", metavar="OUT", help="write the indeterminacy curve, as .png, .svg or .csv")
+    add("--report", metavar="OUT.html", help="write the monitor's charts as one file")
     add("--save", metavar="OUT", help="save the model")
     add("--json", action="store_true", help="print the figures as one JSON object")
 
@@ -55,19 +57,18 @@ def main(arguments: argparse.Namespace) -> None:
         ],
         predictions=(arguments.predictions, (".jsonl", ".csv")),
         curve=(arguments.curve, (".png", ".svg", ".csv")),
+        report=(arguments.report, (".html", ".htm")),
         save=(arguments.save, ()),
     )
     announce_compiling()
     from streamcredal import evaluate
     from streamcredal.files.chunks import joined, shuffled
     from streamcredal.files.tables import open_table
-    from streamcredal.service.table_run import TableRun, prediction_writer
+    from streamcredal.service.table_run import TableRun
 
     config, model, reading = _starting_point(arguments)
     with ExitStack() as stack:
-        write = arguments.predictions and stack.enter_context(
-            prediction_writer(arguments.predictions)
-        )
+        listeners = list(_listeners(arguments, stack))
         with open_table(arguments.file, reading) as table:
             model = model if config and model else _model_for(table, model, arguments)
             chunks, whole = table.chunks(), None
@@ -78,7 +79,7 @@ def main(arguments: argparse.Namespace) -> None:
                     if arguments.shuffle is None
                     else shuffled(whole, arguments.shuffle)
                 )
-            run = TableRun(model, config, [write] if write else [])
+            run = TableRun(model, config, listeners)
             with progress("Classifying", table.rows) as advance:
                 for chunk in chunks:
                     run.feed(chunk)
@@ -102,6 +103,18 @@ def main(arguments: argparse.Namespace) -> None:
         print(json.dumps(run.summary()))
     else:
         _print_summary(arguments.file, run, curve)
+
+
+def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Listener"]:
+    """Open the outputs that need every prediction. They appear only if the run succeeds."""
+    if arguments.predictions:
+        from streamcredal.service.table_run import prediction_writer
+
+        yield stack.enter_context(prediction_writer(arguments.predictions))
+    if arguments.report:
+        from streamcredal.monitor.report import report_writer
+
+        yield stack.enter_context(report_writer(arguments.report, Path(arguments.file).name))
 
 
 def _starting_point(

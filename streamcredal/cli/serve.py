@@ -22,8 +22,10 @@ def main(arguments: argparse.Namespace) -> None:
 
     config = load_config(arguments.config)
     if arguments.stdio:
+        from streamcredal.service.processor import relax_garbage_collector
         from streamcredal.service.stdio import serve_stdio
 
+        relax_garbage_collector()
         serve_stdio(config, sys.stdin.buffer, sys.stdout.buffer)  # type: ignore[arg-type]
     else:
         from streamcredal.service.kafka import serve

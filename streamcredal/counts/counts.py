@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,9 @@ class Counts:
                 look_up(x.get(name))
                 if look_up
                 else value
-                if isinstance(value := x.get(name), float) and abs(value) != math.inf
+                if type(value := x.get(name)) is float and value - value == 0  # finite
+                else nan
+                if value is None
                 else numeric_value(name, value)
                 for name, look_up in self._coders
             ]

@@ -55,8 +55,8 @@ def read_number(value: object) -> float | None:
 
 def numeric_value(feature: Hashable, value: object) -> float:
     """Return a numeric feature's value as a float, NaN if it is missing."""
-    if value is None:
-        return math.nan
+    if isinstance(value, float) and not math.isinf(value):
+        return float(value)
     number = read_number(value)
     if number is not None and math.isfinite(number):
         return number

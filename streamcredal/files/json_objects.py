@@ -15,7 +15,7 @@ _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|NaN', re.DOTALL)
 
 def read_object(raw: bytes) -> dict[str, Any]:
     """Decode a JSON object. An error never quotes the input."""
-    if b"NaN" in raw:
+    if b"N" in raw and b"NaN" in raw:  # the first test is the quicker
         raw = _TEXT_OR_NAN.sub(lambda match: match[1] or b"null", raw)
     try:
         fields = _decode(raw.removeprefix(codecs.BOM_UTF8))

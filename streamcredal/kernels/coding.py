@@ -10,6 +10,7 @@ from streamcredal.kernels.table import Floats, Ints
 
 SMALL_WHOLES = 127
 _LEAST = -8
+_NEW = -2
 
 
 @kernel
@@ -18,17 +19,19 @@ def index_small_wholes(numbers: Floats, indices: NDArray[Any], values: Ints) -> 
 
     Return how many they are, or −1 if some number is not small and whole.
     """
-    index_of = np.full(SMALL_WHOLES, -1, np.int8)
-    found = 0
+    index_of = np.full(SMALL_WHOLES + 1, _NEW, np.int8)
+    index_of[SMALL_WHOLES], found = -1, 0
     for i in range(len(numbers)):
         number = numbers[i]
-        if np.isnan(number):
-            indices[i] = -1
-            continue
-        if not _LEAST <= number < _LEAST + SMALL_WHOLES or number != int(number):
+        present = not np.isnan(number)
+        if (
+            (number < _LEAST)
+            | (number >= _LEAST + SMALL_WHOLES)
+            | (present & (number != np.floor(number)))
+        ):
             return -1
-        place = np.uint64(int(number) - _LEAST)
-        if index_of[place] < 0:
+        place = np.uint64(int(number - _LEAST if present else SMALL_WHOLES))
+        if index_of[place] == _NEW:
             index_of[place], values[found] = found, int(number)
             found += 1
         indices[i] = index_of[place]

@@ -12,11 +12,12 @@ from streamcredal.kernels.table import MAX_CELLS, Bools, Floats, Ints, Records, 
 # with the stream. After the first cut, each side must hold this many times the missing count.
 MISSING_MARGIN = 5
 _LEAST_FLOAT = 5e-324
+_SMALL_N_LOG_N = np.arange(2**14) * np.log(np.maximum(np.arange(2**14), 1))
 
 
 @step
 def _n_log_n(n: int) -> float:
-    return n * math.log(n) if n > 1 else 0.0
+    return float(_SMALL_N_LOG_N[np.uint64(n)]) if n < len(_SMALL_N_LOG_N) else n * math.log(n)
 
 
 @step

@@ -43,21 +43,21 @@ def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) 
 def find_slots(table: Table, rows: Floats, i: int, slots: Ints) -> None:
     """Fill `slots` with the slot that record `i` falls in, for each feature."""
     for f in range(len(table.features)):
-        feature, value = table.features[f], rows[f, i]
-        if math.isnan(value):
-            slots[f] = NO_SLOT
-        elif feature.numeric:
-            slots[f] = first_at_least(table.cuts, feature.start, feature.stop, value)
+        feature, value = table.features[f], rows[f, np.uint64(i)]
+        present = not math.isnan(value)
+        if feature.numeric:
+            slot = first_at_least(table.cuts, feature.start, feature.stop, value)
         elif value == UNSEEN:
-            slots[f] = UNSEEN_SLOT
+            slot = UNSEEN_SLOT
         else:
-            slots[f] = feature.start + int(value)
+            slot = feature.start + int(value if present else 0.0)
+        slots[f] = slot if present else NO_SLOT
 
 
 @step
 def is_value(table: Table, feature: Records, slot: int) -> bool:
     """Say whether a slot is one of the V values, rather than spare or never learnt."""
-    return bool(feature.numeric or feature.declared or table.totals[slot] > 0)
+    return bool(feature.numeric | feature.declared | (table.totals[np.uint64(slot)] > 0))
 
 
 @step
@@ -68,16 +68,15 @@ def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records) -> int:
         feature, slot = table.features[f], slots[f]
         if feature.values == 0 or not feature.selected:
             continue
-        if slot == NO_SLOT and not feature.worst_case:
-            continue
-        values = feature.values + (slot != NO_SLOT and not is_value(table, feature, slot))
-        term = terms[count]
+        present = slot != NO_SLOT  # too random to branch on
+        values = feature.values + (present & (not is_value(table, feature, slot * present)))
+        term = terms[np.uint64(count)]
         term.feature, term.slot, term.at_random = f, slot, feature.at_random
         term.values, term.value_prior = values, rule.value_weight
         if rule.feature_weight:
             term.value_prior += rule.feature_weight / values
         term.total_prior = rule.value_weight * values + rule.feature_weight
-        count += 1
+        count += present | feature.worst_case
     return count
 
 

@@ -85,6 +85,8 @@ class Service(Section):
     max_waiting: Positive = 1_000_000
     remembered_ids: Positive = 1_000_000
     stop_when_refused: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.95
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Annotated[int, msgspec.Meta(ge=0, lt=2**16)] | None = None
 
 
 class Config(Section):
@@ -146,12 +148,17 @@ def _expanded(value: Any) -> Any:
         return {key: _expanded(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_expanded(item) for item in value]
-    return re.sub(r"\$?\$\{(\w+)\}", _variable, value) if isinstance(value, str) else value
+    return (
+        re.sub(r"\$?\$\{(\w+)(?::-([^}]*))?\}", _variable, value)
+        if isinstance(value, str)
+        else value
+    )
 
 
 def _variable(match: re.Match[str]) -> str:
     if match[0].startswith("$$"):
         return match[0][1:]
-    if match[1] not in os.environ:
+    value = os.environ.get(match[1], match[2])
+    if value is None:
         raise ValueError(f"the environment variable {match[1]} is not set")
-    return os.environ[match[1]]
+    return value

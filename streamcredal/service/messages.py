@@ -89,7 +89,11 @@ class Reader:
         label = self._label(fields.get(self._records.target))
         if self._derivation:
             self._derivation.apply(fields)
-        key = identifier.strip() if type(identifier) is str else nominal_value("id", identifier)
+        key = (
+            nominal_value("id", identifier)
+            if type(identifier) is float
+            else str(identifier).strip()
+        )
         return Case(identifier, key, label, fields, not self._features.isdisjoint(fields))
 
     def _marks_missing(self, value: Any) -> bool:
@@ -98,6 +102,8 @@ class Reader:
         return type(value) in (int, float) and value in self._missing
 
     def _id(self, identifier: Any, key: bytes | None) -> Any:
+        if type(identifier) is int and abs(identifier) < 2**64:
+            return identifier
         if identifier is None and key and key.isascii():
             identifier = key.decode()
         if type(identifier) not in (str, int, float) or not str(identifier).strip():

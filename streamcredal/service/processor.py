@@ -1,5 +1,6 @@
 """From raw messages to replies, dead letters and changes of state. It knows nothing of Kafka."""
 
+import gc
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -44,6 +45,12 @@ class Queued(NamedTuple):
     id_hash: int
     waiting: int
     issued: list[Any] | None  # the set of the waiting record that it labels
+
+
+def relax_garbage_collector() -> None:
+    """Stop Python from rescanning numba's heap every few records. It is process-wide."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 class Processor:

@@ -14,6 +14,8 @@ from streamcredal.errors import InputError, ServiceError
 from streamcredal.service.config import Kafka
 
 LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
+# The broker ends a killed worker's transaction within its time-out and a 10 s sweep.
+_HANGING_SECONDS = 45
 
 _TUNABLE = {
     "metrics_enabled": False,
@@ -121,15 +123,26 @@ class Clients:
         for partition, start in starts.items():
             usable = firsts[partition] <= start <= ends[partition]
             consumer.seek(partition, start if usable else firsts[partition])
-        deadline = time.monotonic() + self.settings.patience_seconds
+        moved = time.monotonic()
         # Transaction markers use up offsets, so only the position shows that the end is reached.
-        while any((consumer.position(p, 1000) or 0) < end for p, end in ends.items()):
+        while behind := [p for p in ends if (consumer.position(p, 1000) or 0) < ends[p]]:
             for records in consumer.poll(timeout_ms=20).values():
                 yield from records
                 on_progress()
-                deadline = time.monotonic() + self.settings.patience_seconds
-            if time.monotonic() > deadline:
+                moved = time.monotonic()
+            if time.monotonic() - moved > _HANGING_SECONDS:
+                for partition, stable in consumer.end_offsets(behind, timeout_ms=5000).items():
+                    if stable < ends[partition]:
+                        raise _hanging_transaction(partition, stable)
                 raise KafkaTimeoutError("the end of a topic was not reached")
+
+
+def _hanging_transaction(partition: Any, offset: int) -> ServiceError:
+    return ServiceError(
+        f"a transaction at offset {offset} of {partition.topic}, partition {partition.partition}, "
+        f"has stayed open for {_HANGING_SECONDS} s, as one can after a broker's crash. Find and "
+        "end it with `kafka-transactions.sh find-hanging` and `abort`, then start again"
+    )
 
 
 def partitions_of(topic: str, numbers: Iterable[int]) -> list[Any]:

@@ -12,7 +12,7 @@ from streamcredal.service.config import Kafka
 from streamcredal.service.kafka.clients import unreachable
 
 _TICK_SECONDS = 0.1
-_GRACE_SECONDS = 15
+_GRACE_SECONDS = 25
 
 
 @dataclass

@@ -16,12 +16,13 @@ from streamcredal.counts.state import state_of
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients, confirm, connect, discard
+from streamcredal.service.kafka.health import reporting
 from streamcredal.service.kafka.membership import Assignment, Membership
 from streamcredal.service.kafka.recovery import Recovery, input_lost
 from streamcredal.service.kafka.state_topic import GapError
 from streamcredal.service.kafka.watchdog import Vitals, watch
 from streamcredal.service.messages import Derivation
-from streamcredal.service.processor import Output, Processor
+from streamcredal.service.processor import Output, Processor, relax_garbage_collector
 from streamcredal.service.shards import Change, Progress, Snapshot
 
 log = logging.getLogger("streamcredal")
@@ -41,13 +42,15 @@ def serve(
         If the guarantees cannot be kept. The message gives the cause and the remedy.
     """
     warm_kernels()  # now, rather than while the group waits for this member
+    relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 
     def work() -> None:
         with connect(config.kafka) as clients:
             Worker(config, clients, vitals, derivation).run()
 
-    watch(work, vitals, config.kafka)
+    with reporting(vitals, config.service):
+        watch(work, vitals, config.kafka)
 
 
 class Worker:

@@ -1,7 +1,7 @@
 """When the guarantees cannot be kept, the worker stops and says why."""
 
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaProducer, TopicPartition
 
 from scripts.kafka_broker import free_port
 from streamcredal.service import load_config
@@ -76,6 +76,19 @@ def test_changes_that_would_invalidate_the_counts(running):
         "site",
         "tremor",
     }
+
+
+def test_a_transaction_that_never_ends(running):
+    service, worker = running
+    worker.leave()
+    producer = KafkaProducer(bootstrap_servers=service.address, transactional_id=service.name)
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.send(f"{service.name}.state", b"left open", b"key").get()
+    hasty = "from streamcredal.service.kafka import clients; clients._HANGING_SECONDS = 1"
+    assert "find-hanging" in service.start(after=hasty).last_words()
+    producer.abort_transaction()
+    producer.close()
 
 
 def test_a_later_state_format(running):

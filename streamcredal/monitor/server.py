@@ -1,0 +1,69 @@
+"""The monitor's routes: the page, its figures, and Prometheus metrics."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from streamcredal.figures import FIGURES
+from streamcredal.monitor.live import Live
+from streamcredal.report import dashboard
+from streamcredal.service.web import metric, metrics_route
+
+
+def routes(live: Live) -> list[Route]:
+    def figures(_: Any) -> Response:
+        body = msgspec.json.encode(live.snapshot())
+        return Response(body, media_type="application/json", headers={"Cache-Control": "no-store"})
+
+    def collect() -> list[Any]:
+        with live.lock:
+            return list(_metrics(live))
+
+    page = dashboard.live_page()
+    return [
+        Route("/", lambda _: HTMLResponse(page)),
+        Route("/figures.json", figures),
+        Route("/health", lambda _: PlainTextResponse(live.state, 503 if live.trouble else 200)),
+        metrics_route(collect),
+        *(
+            Route(f"/{path.name}", lambda _, path=path: FileResponse(path))
+            for path in dashboard.scripts()
+        ),
+    ]
+
+
+def _metrics(live: Live) -> Iterator[Any]:
+    tracker = live.tracker
+    spans = {"window": tracker.recent(), "start": tracker.total()}
+    for name, meaning in FIGURES.items():
+        values = {span: getattr(figures.tally, name) for span, figures in spans.items()}
+        yield metric(name, f"{meaning.capitalize()}.", values, "since")
+    for kind, meaning in (("missing", "is missing"), ("unseen", "has a never-seen value")):
+        shares = {
+            (name, span): figures.share(getattr(figures, kind)[name])
+            for name in getattr(spans["start"], kind)
+            for span, figures in spans.items()
+        }
+        yield metric(
+            f"feature_{kind}_ratio",
+            f"Records in which a feature {meaning}.",
+            shares,
+            "feature",
+            "since",
+        )
+    sizes = {str(size): count for size, count in sorted(spans["start"].tally.answered.items())}
+    sets = {"|".join(map(str, labels)): share for labels, share in tracker.indeterminate_sets()}
+    active = {(alert.kind, alert.feature): 1 for alert in tracker.alerts.active}
+    yield metric("answers_total", "Answers, by their number of classes.", sizes, "size")
+    yield metric("indeterminate_ratio", "The window's commonest sets of several.", sets, "classes")
+    yield metric("alert_active", "1 while an alert lasts.", active, "kind", "feature")
+    yield metric("alerts_total", "Alerts raised.", tracker.alerts.raised, "kind")
+    yield metric("dead_letters_total", "Refused messages.", tracker.dead_letters, "reason")
+    yield metric("expired_total", "Records that expired before their label.", tracker.expired)
+    yield metric("waiting_records", "Records that wait for a label.", tracker.waiting)
+    yield metric("lag_records", "Records that the service has not answered yet.", live.lag)
+    yield metric("silence_seconds", "Time since the last reply.", live.silent_seconds)
+    yield metric("feed_up", "Whether the replies can be read.", live.trouble is None)

@@ -1,0 +1,181 @@
+"""The page in a real browser, and the metrics under Prometheus's own checker."""
+
+import json
+import re
+import shutil
+import subprocess
+import urllib.error
+import urllib.request
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.deployment import Worker, messages_of, wait_until
+from tests.samples import ROOT, mixed_stream
+
+HOSTILE = ("<script>alert(1)</script>", "=1+1", "</script><img src=x onerror=alert(2)>")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser(unavailable):
+    path = shutil.which("chromium") or shutil.which("google-chrome") or unavailable("no Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-quic", "--disable-gpu"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    page, problems = browser.new_page(), []
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("pageerror", lambda error: problems.append(error.message))
+    local = ("http://127.0.0.1", "file:", "data:")
+    page.on(
+        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
+    )
+    yield page
+    page.close()
+    assert not problems
+
+
+@pytest.fixture
+def launch(tmp_path):
+    started = []
+
+    def start(*arguments):
+        process = Worker(
+            ["-m", "streamcredal", *arguments, "--port", 0], tmp_path / f"{len(started)}.log"
+        )
+        started.append(process)
+        return process, address_in(process, "The page is at")
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def promtool(unavailable):
+    path = shutil.which("promtool") or unavailable("promtool is not installed")
+
+    def check(*arguments, text=None):
+        done = subprocess.run(
+            [path, "check", *arguments], input=text, text=True, capture_output=True, check=False
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return check
+
+
+@pytest.fixture
+def hostile(tmp_path, cli):
+    """The predictions, report and figures of a table whose names would run if they could."""
+    X, y = mixed_stream(900, classes=HOSTILE)
+    frame = pd.DataFrame(X).assign(id=[f"PATIENT{i}" for i in range(900)], label=y)
+    frame["site"] = "VALUE" + frame["site"]
+    frame.loc[600:, "score"] = None
+    frame.rename(columns={"score": "<b>score</b>"}).to_csv(tmp_path / "table.csv", index=False)
+    outputs = ["--predictions", tmp_path / "p.jsonl", "--report", tmp_path / "report.html"]
+    return json.loads(cli("run", tmp_path / "table.csv", "--target", "label", "--json", *outputs))
+
+
+def address_in(process, announcement):
+    return re.search(announcement + r" (http://[\d.]+:\d+)", process.await_log(announcement).log)[1]
+
+
+def fetch(url, **headers):
+    with urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=10) as reply:
+        return reply.read().decode()
+
+
+def last_record_drawn(page):
+    return page.evaluate("document.getElementById('by-record').data?.[1].x.at(-1) ?? 0")
+
+
+def test_the_demo_curve_grows_and_the_failing_feed_is_named(page, launch):
+    process, address = launch("demo", "--live", "--rate", 400)
+    page.goto(address)
+    expect(page.locator("#status")).to_have_text("Live")
+    expect(page.locator("h1")).to_contain_text("Synthetic")
+    early = wait_until(lambda: last_record_drawn(page))
+    expect(page.locator("#alerts.active")).to_contain_text("word_recall_pct is missing")
+    assert last_record_drawn(page) > early
+    assert page.locator("#by-record .scatterlayer path.js-line").count() == 2
+    expect(page.locator("#features tr.alerting")).to_have_count(3)
+    assert "word_recall_pct is missing" in process.log
+    page.set_viewport_size({"width": 375, "height": 700})
+    wait_until(lambda: page.evaluate("document.documentElement.scrollWidth") <= 375, 10)
+    process.leave()
+    expect(page.locator("#status")).to_contain_text("Connection to the monitor lost")
+
+
+def assert_shows_as_text(page, figures):
+    expect(page.locator("#sets")).to_contain_text(HOSTILE[0])
+    expect(page.locator("#sets")).to_contain_text(HOSTILE[2])
+    expect(page.locator("#alerts")).to_contain_text("<b>score</b> is missing")
+    expect(page.locator("#coverage")).to_contain_text(f"{figures['coverage']:.1%} since the start")
+    expect(page.locator("#mean_set_size")).to_contain_text(f"{figures['mean_set_size']:.2f} since")
+    assert not re.search(r"PATIENT\d|VALUEs\d", page.content())
+
+
+def test_the_report_is_one_file_in_which_names_stay_text(page, hostile, tmp_path):
+    page.goto((tmp_path / "report.html").as_uri())
+    assert_shows_as_text(page, hostile)
+    assert last_record_drawn(page) == 900
+
+
+def test_a_followed_file_shows_the_figures_of_run(page, launch, hostile, promtool, tmp_path):
+    whole = (tmp_path / "p.jsonl").read_bytes()
+    growing = tmp_path / "growing.jsonl"
+    growing.write_bytes(whole[:20_001])  # in the middle of a line
+    _, address = launch("monitor", "--file", growing, "--stall", 1)
+    page.goto(address)
+    wait_until(lambda: 0 < last_record_drawn(page) < 900)
+    with growing.open("ab") as file:
+        file.write(whole[20_001:])
+    expect(page.locator("#scope")).to_contain_text("900 records")
+    expect(page.locator("#status")).to_contain_text("Stalled: no answer for")
+    assert_shows_as_text(page, hostile)
+    figures, metrics = fetch(f"{address}/figures.json"), fetch(f"{address}/metrics")
+    assert json.loads(figures)["total"] == hostile
+    promtool("metrics", text=metrics)
+    assert 'streamcredal_alert_active{feature="<b>score</b>",kind="missing"} 1.0' in metrics
+    assert HOSTILE[0] in metrics
+    assert not re.search(r"PATIENT|VALUE", figures + metrics)
+    with pytest.raises(urllib.error.HTTPError, match="400"):
+        fetch(f"{address}/figures.json", Host="rebound.example")
+
+
+def test_the_monitor_sees_a_service_and_rebuilds_after_a_restart(deploy, launch, promtool):
+    service = deploy(partitions=3)
+    first, address = launch("monitor", service.config)
+
+    def figures():
+        return json.loads(fetch(f"{address}/figures.json"))
+
+    wait_until(lambda: figures()["feed"]["state"] == "unreachable")
+    X, y = mixed_stream(600)
+    service.send([*messages_of(X, y[:550] + [None] * 50), b"broken"])
+    worker = service.start()
+    wait_until(lambda: figures()["total"]["records"] == 600 and figures()["dead_letters"])
+    health = address_in(worker, "Health and metrics at")
+    assert fetch(f"{health}/health") == "ok"
+    worker_metrics = fetch(f"{health}/metrics")
+    assert 'streamcredal_worker_replies_total{event="prediction"} 600.0' in worker_metrics
+    promtool("metrics", text=worker_metrics)
+    worker.leave()
+    service.send(messages_of(X[:7], y[:7], first=1000))
+    before = wait_until(lambda: (shown := figures())["feed"]["lag"] == 7 and shown)
+    assert (before["waiting"], before["dead_letters"]) == (50, [["invalid_json", 1]])
+    first.leave()
+    _, address = launch("monitor", service.config)
+    wait_until(lambda: figures()["total"] == before["total"] and figures()["waiting"] == 50)
+
+
+def test_the_example_rules_are_valid(promtool):
+    promtool("config", ROOT / "consumers" / "prometheus.yml")
+    promtool("rules", ROOT / "consumers" / "alerts.yml")
