@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ class Waiting(msgspec.Struct):
     since: float
     set: list[Any]  # as issued
     record: dict[str, Any]
+    position: int = 0  # of the log, when this was written
 
 
 class Ledger:
@@ -31,6 +33,8 @@ class Ledger:
     ----------
     writes
         The entries changed since this was last cleared; None removes one.
+    position
+        An offset of the log that the next write cannot precede, kept up by the driver.
     """
 
     def __init__(self, limits: Service) -> None:
@@ -39,13 +43,23 @@ class Ledger:
         self.learnt: dict[int, int] = {}
         self.blocks: OrderedDict[int, Ints] = OrderedDict()
         self.unsealed: list[Ints] = []
+        self._block_positions: dict[int, int] = {}
+        self.position = 0
         self.writes: dict[bytes, bytes | None] = {}
+
+    @property
+    def start(self) -> int:
+        """An offset before which the log has nothing live, however late compaction is."""
+        blocks = [self._block_positions[number] for number in islice(self.blocks, 1)]
+        waiting = [self.get(key).position for key in islice(self.waiting, 1)]
+        return min([self.position, *blocks, *waiting])
 
     def get(self, key: str) -> Waiting:
         return msgspec.json.decode(self.waiting[key], type=Waiting)
 
     def keep(self, key: str, case: Waiting) -> None:
         self.waiting.pop(key, None)
+        case.position = self.position
         self.waiting[key] = self.writes[_WAITING + key.encode()] = msgspec.json.encode(case)
 
     def close(self, key: str) -> None:
@@ -73,18 +87,21 @@ class Ledger:
         for start in range(0, len(pairs), IDS_IN_A_BLOCK):
             number = next(reversed(self.blocks), 0) + 1
             self.blocks[number] = block = pairs[start : start + IDS_IN_A_BLOCK]
+            self._block_positions[number] = self.position
             self.writes[b"%s%d" % (_IDS, number)] = block.astype("<i8").tobytes()
         spare = sum(map(len, self.blocks.values())) - self._limits.remembered_ids
         while self.blocks and len(next(iter(self.blocks.values()))) <= spare:
             number, block = self.blocks.popitem(last=False)
             self.writes[b"%s%d" % (_IDS, number)] = None
+            del self._block_positions[number]
             spare -= len(block)
             for id_hash, digest in zip(*block.T.tolist(), strict=True):
                 if self.learnt.get(id_hash) == digest:
                     del self.learnt[id_hash]
 
-    def read_entry(self, key: bytes, value: bytes | None) -> None:
+    def read_entry(self, key: bytes, value: bytes | None, offset: int) -> None:
         """Apply an entry of the log. Call `finish_reading` after the last."""
+        self.position = offset + 1
         if key.startswith(_WAITING):
             case = key.removeprefix(_WAITING).decode()
             self.waiting.pop(case, None)
@@ -93,7 +110,9 @@ class Ledger:
         elif value is None:
             self.blocks.pop(int(key.removeprefix(_IDS)), None)
         else:
-            self.blocks[int(key.removeprefix(_IDS))] = np.frombuffer(value, "<i8").reshape(-1, 2)
+            number = int(key.removeprefix(_IDS))
+            self.blocks[number] = np.frombuffer(value, "<i8").reshape(-1, 2)
+            self._block_positions[number] = offset
 
     def finish_reading(self, unsealed: list[Ints]) -> None:
         for pairs in [*self.blocks.values(), *unsealed]:

@@ -33,6 +33,7 @@ class Progress(msgspec.Struct):
     next_offset: int = 0
     waiting: int = 0  # these two show whether the ledger read back is whole
     id_blocks: int = 0
+    ledger_start: int = 0
 
 
 class Change(msgspec.Struct, tag="change"):

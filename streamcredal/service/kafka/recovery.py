@@ -84,9 +84,13 @@ class Recovery:
 
     def _read_ledgers(self, partitions: list[int]) -> dict[int, Ledger]:
         ledgers = {p: Ledger(self._config.service) for p in partitions}
-        starts = {TopicPartition(self._topics["waiting"].name, p): 0 for p in partitions}
+        for p, ledger in ledgers.items():
+            ledger.position = self.replica.shards[p].progress.ledger_start
+        starts = {
+            TopicPartition(self._topics["waiting"].name, p): ledgers[p].position for p in ledgers
+        }
         for record in self._clients.read_to_end(self._ledger_reader, starts, self._on_progress):
-            ledgers[record.partition].read_entry(record.key, record.value)
+            ledgers[record.partition].read_entry(record.key, record.value, record.offset)
         for p, ledger in ledgers.items():
             shard = self.replica.shards[p]
             expected = shard.progress.waiting, shard.progress.id_blocks

@@ -175,19 +175,22 @@ class Worker:
     def _commit(self, done: dict[int, tuple[Output, int]]) -> None:
         """Write replies, dead letters, waiting records, state and offsets, or none of them."""
         assert self._restored is not None
-        producer, logs, sent, snapshots = self._producer, self._state.replica.logs, [], {}
+        producer, logs = self._producer, self._state.replica.logs
+        sent, entries, snapshots = [], {}, {}
         producer.begin_transaction()
         for p, (output, next_offset) in done.items():
             sent += self._send_answers(p, output)
             change, snapshot = self._state_records(p, output, next_offset)
-            sent += self._send("waiting", p, self._state.ledgers[p].writes.items())
+            entries[p] = self._send("waiting", p, self._state.ledgers[p].writes.items())
             self._state.ledgers[p].writes.clear()
             sent += self._send("state", p, change)
             snapshots[p] = self._send("state", p, snapshot)
-            sent += snapshots[p]
+            sent += entries[p] + snapshots[p]
         confirm(producer, sent, self._config.kafka.patience_seconds)
         offsets = {}
         for p, (_, next_offset) in done.items():
+            if entries[p]:
+                self._state.ledgers[p].position = entries[p][-1].value.offset + 1
             if snapshots[p]:
                 logs[p].snapshot_offset = snapshots[p][0].value.offset
             source = TopicPartition(self._config.kafka.records, p)
@@ -218,7 +221,9 @@ class Worker:
         if due:
             ledger.seal()
         sequence = shard.progress.sequence + 1
-        shard.progress = Progress(sequence, next_offset, len(ledger.waiting), len(ledger.blocks))
+        shard.progress = Progress(
+            sequence, next_offset, len(ledger.waiting), len(ledger.blocks), ledger.start
+        )
         shard.origin = shard.origin or self._state.origin
         # Written beside a snapshot too, so that followers need not rebuild their models.
         change = (
