@@ -118,6 +118,8 @@ class Signal:
         if recovered or (not self.feature and self._blocks_alerting >= _NEW_NORMAL_BLOCKS):
             alert.active, self.alert = False, None
             self._past, self._detector = deque(recent, _BASELINE_BLOCKS), self._new_detector()
+        elif self.feature and self._blocks_alerting == _RECENT_BLOCKS:
+            alert.after = level  # the first estimate rested on two or three blocks
 
 
 class Alerts:

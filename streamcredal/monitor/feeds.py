@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from streamcredal.counts.frames import Columns, factors_of
+from streamcredal.counts.frames import factors_of
 from streamcredal.errors import ServiceError
 from streamcredal.monitor.live import Live
 from streamcredal.service.config import Config
@@ -71,8 +71,7 @@ def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> 
     model = NaiveCredalClassifier(classes=sorted(set(y)))
     run = TableRun(model, None, [lambda replies: live.take(map(msgspec.json.encode, replies))])
     for rows in np.split(np.arange(len(y)), range(step, len(y), step)):
-        columns = {name: column.take(rows) for name, column in X.columns.items()}
-        run.feed(Chunk(Columns(columns, len(rows)), labels.take(rows), None, rows))
+        run.feed(Chunk(X.take(rows), labels.take(rows), None, rows))
         if stop.wait(step / rate):
             return
     stop.wait()

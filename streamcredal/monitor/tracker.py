@@ -77,7 +77,7 @@ class Tracker:
 
     def _answer(self, event: Event, when: float) -> None:
         self._records += 1
-        self.learnt = event.learnt
+        self.learnt = event.learnt + (event.label is not None)
         self._answers.append(event)
         self._answer_block.append(event)
         if not self._by_second or int(when) > self._by_second[-1][0]:

@@ -31,7 +31,7 @@ function fillTable(id, header, rows, highlighted = () => false) {
 }
 
 function plot(id, traces, xaxis, yaxis, shapes = []) {
-  const axis = { gridcolor: "#edf0f3", zeroline: false, fixedrange: true, automargin: true };
+  const axis = { ticklabelstandoff: 4, gridcolor: "#edf0f3", zeroline: false, fixedrange: true, automargin: true };
   const layout = {
     margin: { l: 40, r: 10, t: 10, b: 30 },
     font: { family: "system-ui, sans-serif" },
@@ -54,7 +54,8 @@ function drawCharts({ history, alerts, sizes, feed }) {
   const recordAxis = { title: { text: "records" }, tickformat: ",d" };
   // Logarithmic, so that a move from 1.2 to 1.1 still shows after a start at many classes.
   const ticks = [1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000];
-  const sizeAxis = { type: "log", tickvals: ticks, autorangeoptions: { include: 1 }, hoverformat: ".2f" };
+  const top = Math.log10(Math.max(2, ...history.map((point) => point.set_size)));
+  const sizeAxis = { type: "log", tickvals: ticks, range: [-0.03 * top, 1.05 * top], hoverformat: ".2f" };
   const shareAxis = { tickformat: ".0%", hoverformat: ".1%", rangemode: "tozero" };
   plot("by-record", sizeLines(records), recordAxis, sizeAxis, marks);
   if (feed) plot("by-time", sizeLines(history.map((p) => new Date(1000 * p.time))), { type: "date" }, sizeAxis);
@@ -99,7 +100,7 @@ function showFeed(figures) {
   }[state]);
   const letters = figures.dead_letters.map(([reason, count]) => [`Dead letters: ${reason}`, whole(count)]);
   fillTable("service", ["", "now"], [
-    ["Answers a second", decimal(throughput)],
+    ["Answers a second", throughput.toFixed(1)],
     ["Lag: records not yet answered", whole(lag)],
     ["Records learnt", whole(figures.learnt)],
     ["Waiting for a label", whole(figures.waiting)],
@@ -118,13 +119,12 @@ function show(figures) {
     return Object.assign(element("div", [name, element("b", format(recent[key])), since], "tile"), { id: key });
   }));
   showAlerts(alerts);
-  const alerting = new Set(alerts.filter((alert) => alert.active).map((alert) => alert.feature));
-  fillTable(
-    "features",
-    ["feature", "missing, recent", "long run", "never seen, recent", "long run"],
-    features.slice(0, Math.max(9, alerting.size)).map((f) => [f.name, ...[...f.missing, ...f.unseen].map(percent)]),
-    (name) => alerting.has(name),
-  );
+  const describe = (name, kind) => `${name}: ${kind === "missing" ? "missing" : "never-seen value"}`;
+  const alerting = new Set(alerts.filter((a) => a.active).map((a) => describe(a.feature, a.kind)));
+  const shares = features.flatMap((f) =>
+    ["missing", "unseen"].filter((kind) => f[kind][1]).map((kind) => [describe(f.name, kind), ...f[kind].map(percent)]));
+  const shown = shares.filter(([name], row) => row < 9 || alerting.has(name));
+  fillTable("features", ["share of records", "recent", "long run"], shown, (name) => alerting.has(name));
   fillTable("sets", ["answer", "of records"], figures.sets.map(([labels, share]) => [labels.join(" or "), percent(share)]));
   byId("time-section").hidden = byId("service-section").hidden = !figures.feed;
   if (figures.feed) showFeed(figures);
