@@ -5,14 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamcredal import evaluate, metrics, monitor
-    from streamcredal.classifiers import NaiveCredalClassifier, SetPredictor, load, predict_set_one
+    from streamcredal.classifiers import (
+        NaiveBayes,
+        NaiveCredalClassifier,
+        RobustBayes,
+        SetPredictor,
+        load,
+        predict_set_one,
+    )
     from streamcredal.errors import InputError, LimitError, ServiceError, StreamcredalError
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "LimitError",
+    "NaiveBayes",
     "NaiveCredalClassifier",
+    "RobustBayes",
     "ServiceError",
     "SetPredictor",
     "StreamcredalError",

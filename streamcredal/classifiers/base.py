@@ -35,14 +35,22 @@ class CountingClassifier(base.Classifier):
         classes: Iterable[Any] | None,
         nominal_attributes: settings.NominalAttributes,
         warm_up: int,
+        max_features: int | None,
         **declarations: Any,
     ) -> None:
         self.classes = settings.class_list(classes)
         self.nominal_attributes = nominal = settings.nominal(nominal_attributes)
         self.warm_up = settings.whole_number("warm_up", warm_up, 0)
+        self.max_features = (
+            max_features
+            if max_features is None
+            else settings.whole_number("max_features", max_features, 1)
+        )
         values = nominal if isinstance(nominal, dict) else {name: [] for name in nominal or ()}
         self.rule = rule
-        self.counts = Counts(Declarations(self.classes, values, self.warm_up, **declarations))
+        self.counts = Counts(
+            Declarations(self.classes, values, self.warm_up, self.max_features, **declarations)
+        )
         self._sets: dict[bytes, frozenset[Any]] = {}
 
     @property

@@ -5,7 +5,9 @@ from typing import Any
 
 from streamcredal.classifiers import settings
 from streamcredal.classifiers.base import CountingClassifier
-from streamcredal.kernels.table import Rule
+from streamcredal.kernels.table import CREDAL, INTERVAL, Rule
+
+_CRITERIA = {"credal": CREDAL, "interval": INTERVAL}
 
 
 class NaiveCredalClassifier(CountingClassifier):
@@ -26,6 +28,10 @@ class NaiveCredalClassifier(CountingClassifier):
     warm_up
         Until this many records a class are learnt, a numeric feature with no informative cut is
         cut at its median.
+    max_features
+        Use only this many features: those of highest mutual information with the class.
+    criterion
+        "credal" dominance, or the more cautious "interval" dominance.
 
     Examples
     --------
@@ -50,6 +56,10 @@ class NaiveCredalClassifier(CountingClassifier):
         classes: Iterable[Any] | None = None,
         nominal_attributes: settings.NominalAttributes = None,
         warm_up: int = 100,
+        max_features: int | None = None,
+        criterion: str = "credal",
     ) -> None:
         self.s = settings.weight("s", s)
-        super().__init__(Rule(s=self.s), classes, nominal_attributes, warm_up)
+        self.criterion = settings.choice("criterion", criterion, _CRITERIA)
+        rule = Rule(s=self.s, criterion=_CRITERIA[criterion])
+        super().__init__(rule, classes, nominal_attributes, warm_up, max_features)

@@ -1,7 +1,7 @@
 """Checking constructor arguments, and turning them into plain lists and dictionaries."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 from streamcredal.counts.values import plain
@@ -26,6 +26,12 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     return int(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
 
 
 def distinct(name: str, items: Any) -> list[Any]:

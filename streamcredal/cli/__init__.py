@@ -12,7 +12,7 @@ from streamcredal import __version__
 from streamcredal.cli.notices import notify
 from streamcredal.errors import StreamcredalError
 
-COMMANDS = ("demo", "run", "init", "serve", "replay", "monitor", "export", "resend")
+COMMANDS = ("demo", "run", "study", "init", "serve", "replay", "monitor", "export", "resend")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -10,10 +10,10 @@ from streamcredal.cli.notices import notify
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
-    from streamcredal.files.tables import Reading
+    from streamcredal.files.tables import Reading, Table
     from streamcredal.service import Config
 
-MODEL_SETTINGS = ("s", "warm_up")
+MODEL_SETTINGS = ("s", "warm_up", "max_features", "criterion")
 
 
 def at_least(least: float, kind: type = int) -> Callable[[str], Any]:
@@ -80,21 +80,27 @@ def reading(arguments: argparse.Namespace, config: "Config | None" = None) -> "R
     return how
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("the model's settings")
-    group.add_argument("--s", "-s", type=float, help="the weight of prior ignorance (default: 1)")
-    group.add_argument(
+def add_model(parser: argparse.ArgumentParser, warm_up: int = 100) -> None:
+    add = parser.add_argument_group("the model's settings").add_argument
+    add("--s", "-s", type=float, help="the weight of prior ignorance (default: 1)")
+    add(
         "--warm-up",
         type=at_least(0),
         metavar="N",
-        help="median cuts until N records a class are learnt (default: 100)",
+        help=f"median cuts until N records a class (default: {warm_up})",
     )
+    add("--max-features", type=at_least(1), metavar="N", help="use only the N most informative")
+    add("--criterion", choices=["credal", "interval"], help="of dominance (default: credal)")
 
 
-def model_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the settings that were given."""
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     given = vars(arguments)
-    return {name: given[name] for name in MODEL_SETTINGS if given.get(name) is not None}
+    return {name: given[name] for name in MODEL_SETTINGS if given[name] is not None}
+
+
+def model_settings(arguments: argparse.Namespace, table: "Table") -> dict[str, Any]:
+    """Return the settings that were given, with names as the table spells them."""
+    return given_settings(arguments)
 
 
 def check_outputs(inputs: list[str | None], **outputs: tuple[str | None, tuple[str, ...]]) -> None:

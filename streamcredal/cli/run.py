@@ -125,7 +125,7 @@ def _starting_point(
     from streamcredal.service import load_config
     from streamcredal.service.shards import starting_model
 
-    settings = options.model_settings(arguments)
+    settings = options.given_settings(arguments)
     if arguments.config:
         if settings:
             raise InputError("with --config, the model's settings come from its [model] section")
@@ -151,7 +151,7 @@ def _model_for(
     """Make the model for a table, or widen a saved one to the table's classes and features."""
     from streamcredal import NaiveCredalClassifier
 
-    settings = options.model_settings(arguments)
+    settings = options.model_settings(arguments, table)
     nominal: dict[Any, Any] = {name: [] for name in table.nominal}
     if saved is None:
         return NaiveCredalClassifier(classes=table.classes, nominal_attributes=nominal, **settings)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.counts import layout
+from streamcredal.counts import layout, selection
 from streamcredal.counts.values import is_missing, numeric_value, plain, read_number
 from streamcredal.counts.vocabulary import Vocabulary
 from streamcredal.errors import (
@@ -39,6 +39,8 @@ class Declarations:
     classes: Collection[Any] | None = None
     nominal: Mapping[Any, Collection[Any]] = field(default_factory=dict)
     warm_up: int = 100
+    max_features: int | None = None
+    costs: Mapping[Any, float] = field(default_factory=dict)
     at_random: Features = False
     worst_case: Features = False
 
@@ -217,7 +219,8 @@ class Counts:
         if grids > len(table.cell_keys) and layout.fits(classes, features, slots, spare, capacity):
             grids = max(grids, spare)
 
-        table = layout.with_features(layout.with_classes(table, classes), new)
+        costs = [self.declarations.costs.get(label, 1.0) for label in growth.classes]
+        table = layout.with_features(layout.with_classes(table, costs), new)
         table = layout.with_cells(table, grids, capacity)
         self.table = table if slots == len(table.counts) else layout.with_slots(table, widths)
         self.class_codes |= {label: c for c, label in enumerate(growth.classes, len(self.classes))}
@@ -241,7 +244,7 @@ class Counts:
                 feature.numeric = True
             else:
                 feature.declared, feature.values = vocabulary.declared, len(vocabulary.codes)
-        new["selected"] = True
+        new["selected"] = self.declarations.max_features is None  # or else not until a recut
         new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
         return new
 
@@ -262,7 +265,7 @@ class Counts:
             self.grow(Growth(cells=self.most_cells))
 
     def recut(self) -> None:
-        """Find the numeric features' cuts afresh, and sum their bins from the cells."""
+        """Find the numeric features' cuts afresh, sum their bins from the cells, and select."""
         table = self.table
         numeric = table.features["numeric"]
         if numeric.any():
@@ -271,10 +274,15 @@ class Counts:
             find_cuts(table, warming_up, opens)
             self.resize_bins(1 + opens.sum(axis=1)[table.features["grid"][numeric]])
             sum_bins(self.table, opens)
+        self.select()
         progress = self.table.progress[0]
         progress.next_recut = next_recut(int(progress.seen))
         if table.features["shift"].any():
             self._warn_of_crowded_cells()
+
+    def select(self) -> None:
+        if self.declarations.max_features is not None:
+            selection.select(self.table, list(self.positions), self.declarations.max_features)
 
     def _warn_of_crowded_cells(self) -> None:
         crowded = np.zeros(len(self.positions), np.bool_)

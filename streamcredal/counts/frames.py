@@ -53,6 +53,11 @@ class Columns(NamedTuple):
     columns: Mapping[Any, Column]
     length: int
 
+    def take(self, rows: Ints) -> "Columns":
+        return Columns(
+            {name: column.take(rows) for name, column in self.columns.items()}, len(rows)
+        )
+
 
 def factors_of(name: Hashable, column: Any) -> Factors:
     """Split a series, an array or a list into its distinct values, in order of appearance."""

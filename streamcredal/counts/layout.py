@@ -17,6 +17,7 @@ def empty_table(classes_declared: bool) -> Table:
         progress=progress,
         features=np.zeros(0, FEATURE),
         class_counts=np.zeros(0, np.int64),
+        costs=np.zeros(0),
         missing=np.zeros((0, 0), np.int64),
         counts=np.zeros((1, 0), np.int64),
         totals=np.zeros(1, np.int64),
@@ -60,8 +61,11 @@ def _padded(array: Ints, *shape: int) -> Ints:
     return larger
 
 
-def with_classes(table: Table, classes: int) -> Table:
+def with_classes(table: Table, costs: Sequence[float]) -> Table:
+    """Add classes that have these costs."""
+    classes = len(table.costs) + len(costs)
     return table._replace(
+        costs=np.append(table.costs, costs),
         class_counts=_padded(table.class_counts, classes),
         missing=_padded(table.missing, len(table.missing), classes),
         counts=_padded(table.counts, len(table.counts), classes),

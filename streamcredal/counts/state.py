@@ -1,6 +1,7 @@
 """Counts by name rather than by code: the form in which they are stored and merged."""
 
 from collections.abc import Hashable
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -37,6 +38,8 @@ class State(msgspec.Struct):
     features: list[NominalState | NumericState]
     seen: int
     next_recut: int
+    max_features: int | None = None
+    selected: list[Any] = []  # under `max_features`
 
 
 def state_of(counts: Counts) -> State:
@@ -65,13 +68,15 @@ def state_of(counts: Counts) -> State:
                 cell_counts=table.cell_counts[feature.grid, places].take(classes, axis=1),
             )
         )
-    progress = table.progress[0]
+    progress, most = table.progress[0], counts.declarations.max_features
     return State(
         classes=[counts.classes[c] for c in classes],
         class_counts=table.class_counts[classes],
         features=features,
         seen=int(progress.seen),
         next_recut=int(progress.next_recut),
+        max_features=most,
+        selected=list(compress(counts.positions, table.features["selected"])) if most else [],
     )
 
 
@@ -93,6 +98,11 @@ def restore_state(counts: Counts, state: State) -> None:
         table.counts[place.start : place.stop, columns] = feature.counts
         table.totals[place.start : place.stop] = feature.counts.sum(axis=1)
     table.progress[0].next_recut = state.next_recut
+    if state.max_features != counts.declarations.max_features:
+        counts.select()
+    elif state.max_features:
+        selected = set(state.selected)
+        table.features["selected"] = [name in selected for name in counts.positions]
 
 
 def _add(counts: Counts, state: State) -> Ints:

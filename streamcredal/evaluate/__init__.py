@@ -1,6 +1,7 @@
 """Measuring a classifier on a table."""
 
 from streamcredal.evaluate.curve import Curve, indeterminacy_curve
+from streamcredal.evaluate.holdout import Study, study
 from streamcredal.evaluate.runs import Run, sequential
 
-__all__ = ["Curve", "Run", "indeterminacy_curve", "sequential"]
+__all__ = ["Curve", "Run", "Study", "indeterminacy_curve", "sequential", "study"]

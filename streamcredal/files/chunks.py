@@ -71,6 +71,5 @@ def shuffled(whole: Chunk, seed: int) -> Iterator[Chunk]:
     order = np.random.default_rng(seed).permutation(whole.features.length)
     for start in range(0, len(order), _SHUFFLED_ROWS):
         rows = order[start : start + _SHUFFLED_ROWS]
-        columns = {name: column.take(rows) for name, column in whole.features.columns.items()}
         ids = whole.id_cells and [whole.id_cells[row] for row in rows.tolist()]
-        yield Chunk(Columns(columns, len(rows)), whole.labels.take(rows), ids, rows)
+        yield Chunk(whole.features.take(rows), whole.labels.take(rows), ids, rows)

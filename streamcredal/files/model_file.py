@@ -90,6 +90,7 @@ def _is_sound(state: State) -> bool:
     if not (
         _are_names(state.classes)
         and _are_names([feature.name for feature in state.features])
+        and _are_names(state.selected)
         and _are_counts(state.class_counts, classes)
         and 0 <= state.seen < state.next_recut < 2**48
     ):

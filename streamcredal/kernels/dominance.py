@@ -5,10 +5,10 @@
 
 import math
 
-from streamcredal.kernels.evidence import count_bounds, is_class
+from streamcredal.kernels.evidence import count_bounds
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.joints import LARGE, SMALL
-from streamcredal.kernels.table import Bools, Records, Rule, Table
+from streamcredal.kernels.table import Records, Rule, Table
 
 TIE = 1e-9  # rounding must not turn a tie into dominance
 
@@ -80,23 +80,7 @@ def least_favourable(table: Table, rule: Rule, terms: Records, c: int, rival: in
 
 
 @step
-def margin(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> float:
-    """Return inf ln h, which is positive when `c` dominates `rival`."""
-    return log_h(table, rule, terms, c, rival, least_favourable(table, rule, terms, c, rival))
-
-
-@step
-def keep_undominated(
-    table: Table, rule: Rule, terms: Records, joints: Records, answer: Bools
-) -> None:
-    """Mark in `answer` the classes that no other dominates."""
-    strongest = highest = 0.0
-    for c in range(len(joints)):
-        strongest, highest = max(strongest, joints[c].least), max(highest, joints[c].ceiling)
-    for rival in range(len(joints)):
-        bar = joints[rival].greatest * (1 + TIE)
-        answer[rival] = is_class(table, rival) & (strongest <= bar)
-        if answer[rival] & (highest > bar):  # the narrow band that the bounds leave open
-            for c in range(len(joints)):
-                if answer[rival] and c != rival and joints[c].ceiling > bar:
-                    answer[rival] = margin(table, rule, terms, c, rival) <= TIE
+def margin(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> tuple[float, float]:
+    """Return inf ln h, which is positive when `c` dominates `rival`, and the `x` that gives it."""
+    x = least_favourable(table, rule, terms, c, rival)
+    return log_h(table, rule, terms, c, rival, x), x

@@ -7,6 +7,7 @@ import numpy as np
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import (
     NO_SLOT,
+    STRONG,
     UNSEEN,
     UNSEEN_SLOT,
     Floats,
@@ -61,22 +62,35 @@ def is_value(table: Table, feature: Records, slot: int) -> bool:
 
 
 @step
+def _was_ever_missing(table: Table, f: int) -> bool:
+    records = 0
+    for c in range(len(table.class_counts)):
+        records += table.missing[f, c]
+    return records > 0
+
+
+@step
 def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records) -> int:
     """Fill `terms` with the features that bear on a record, and return how many they are."""
     count = 0
     for f in range(len(table.features)):
         feature, slot = table.features[f], slots[f]
-        if feature.values == 0 or not feature.selected:
-            continue
+        values = feature.values
         present = slot != NO_SLOT  # too random to branch on
-        values = feature.values + (present & (not is_value(table, feature, slot * present)))
+        if rule.missing_is_value and (values or feature.cells):
+            values = max(values, 1) + (not present or _was_ever_missing(table, f))
+        if values == 0 or not feature.selected:
+            continue
+        values += present & (not is_value(table, feature, slot * present))
         term = terms[np.uint64(count)]
         term.feature, term.slot, term.at_random = f, slot, feature.at_random
+        if rule.criterion == STRONG:  # a lone declared value can be filled in only one way
+            term.at_random = feature.declared & (values == 1)
         term.values, term.value_prior = values, rule.value_weight
         if rule.feature_weight:
             term.value_prior += rule.feature_weight / values
         term.total_prior = rule.value_weight * values + rule.feature_weight
-        count += present | feature.worst_case
+        count += present | feature.worst_case | rule.missing_is_value
     return count
 
 

@@ -6,13 +6,12 @@ import numpy as np
 
 from streamcredal.kernels.evidence import (
     count_bounds,
-    count_classes,
     is_class,
     is_value,
     raw_counts,
 )
 from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import NO_SLOT, Floats, Records, Rule, Table, record_type
+from streamcredal.kernels.table import NO_SLOT, Records, Rule, Table, record_type
 
 # Equation 6 is h(x) = A′(s − x) / B″(x), where A falls, B rises, and each depends on one class.
 JOINT = record_type(
@@ -21,12 +20,13 @@ JOINT = record_type(
     ceiling=np.float64,  # at least A(0)
     least_scale=np.float64,  # logarithms of the factors taken out to stay within a float's range
     greatest_scale=np.float64,
+    low=np.float64,  # bounds on the posterior
+    high=np.float64,
 )
 
 # Products run until they pass these bounds, and only then pay for a logarithm.
 LARGE = 1e140
 SMALL = 1e-140
-ROUNDING = 1e-10
 
 
 @step
@@ -43,7 +43,7 @@ def _widest_bounds(table: Table, term: Records, c: int) -> tuple[float, float, f
 
 @step
 def _bound_joint(
-    table: Table, rule: Rule, terms: Records, c: int, joint: Records, plain: bool
+    table: Table, rule: Rule, terms: Records, c: int, joint: Records, plain: bool, bare: bool
 ) -> None:
     s, weight = rule.s, table.class_counts[c] + rule.class_weight
     # With no feature A rises with the free weight, so it is least without any.
@@ -55,6 +55,9 @@ def _bound_joint(
         if plain:
             count, missing = raw_counts(table, term, term.slot, c)
             lower, upper, total = float(count), float(count + missing), weight
+            if not bare:
+                lower, upper = lower + term.value_prior, upper + term.value_prior
+                total += term.total_prior - rule.class_weight
         elif term.slot == NO_SLOT:
             lower, upper, total = _widest_bounds(table, term, c)
             smallest = 0.0  # no ceiling: the worst value depends on the rival
@@ -97,18 +100,22 @@ def _clamped_exp(logarithm: float, top: float) -> float:
 @step
 def bound_joints(table: Table, rule: Rule, terms: Records, joints: Records) -> None:
     """Fill `joints` with the bounds that settle nearly every pair of classes."""
-    # The paper's own model gets a copy of the loop with nothing else in it.
-    plain, scaled = rule.class_weight == 0 and rule.s >= 1, False
+    # The paper's two models get copies of the loop with nothing else in them. No factor of
+    # theirs is between 0 and 1, so they cannot underflow.
+    bare = rule.class_weight == 0 and rule.s >= 1
+    plain, scaled = bare or rule.value_weight >= 1, False
     for j in range(len(terms)):
         plain &= (terms[j].slot != NO_SLOT) & (not terms[j].at_random)
     for c in range(len(joints)):
         joint = joints[c]
         if not is_class(table, c):
             joint.least = joint.greatest = joint.least_scale = joint.greatest_scale = 0.0
+        elif plain and bare:
+            _bound_joint(table, rule, terms, c, joint, True, True)
         elif plain:
-            _bound_joint(table, rule, terms, c, joint, True)
+            _bound_joint(table, rule, terms, c, joint, True, False)
         else:
-            _bound_joint(table, rule, terms, c, joint, False)
+            _bound_joint(table, rule, terms, c, joint, False, False)
         scaled |= (joint.least_scale != 0) | (joint.greatest_scale != 0)
     if scaled:
         _share_one_scale(joints)
@@ -118,53 +125,18 @@ def bound_joints(table: Table, rule: Rule, terms: Records, joints: Records) -> N
 
 
 @step
-def point_joints(table: Table, rule: Rule, terms: Records, joints: Floats) -> None:
-    """Fill `joints` with the logarithms of naive Bayes, the free weight being shared evenly."""
-    free = rule.s / count_classes(table)
+def bound_posteriors(joints: Records) -> None:
+    """Set each class's least joint against the others' greatest, and the reverse."""
+    # Sums from both ends, since taking a class's own term from a total could lose the rest.
+    most = least = 0.0
     for c in range(len(joints)):
-        if not is_class(table, c):
-            joints[c] = -math.inf
-            continue
-        records = table.class_counts[c]
-        likelihood, counts, totals = 0.0, 1.0, 1.0
-        for j in range(len(terms)):
-            term = terms[j]
-            if term.slot == NO_SLOT:
-                continue
-            count, missing = raw_counts(table, term, term.slot, c)
-            counts *= count + term.value_prior + free / term.values
-            totals *= records - missing + term.total_prior + free
-            if totals > LARGE or counts < SMALL:
-                likelihood += math.log(counts / totals)
-                counts = totals = 1.0
-        likelihood += math.log(counts / totals)
-        joints[c] = math.log(records + rule.class_weight + free) + likelihood
-
-
-@step
-def normalise(joints: Floats) -> int:
-    """Turn log joints into posteriors. Return the best class; the first, if rounding parts them."""
-    best = 0
-    for c in range(len(joints)):
-        if joints[c] > joints[best] + ROUNDING:
-            best = c
-    top, total = joints[best], 0.0
-    for c in range(len(joints)):
-        joints[c] = math.exp(joints[c] - top)
-        total += joints[c]
-    for c in range(len(joints)):
-        joints[c] /= total
-    return best
-
-
-@step
-def posterior_bounds(joints: Records, c: int) -> tuple[float, float]:
-    """Bound a posterior: the class's least joint against the others' greatest, and the reverse."""
-    most_against = least_against = 0.0
-    for rival in range(len(joints)):
-        if rival != c:
-            most_against += joints[rival].greatest
-            least_against += joints[rival].least
-    own = joints[c]
-    low = own.least / (own.least + most_against) if most_against else 1.0
-    return low, own.greatest / (own.greatest + least_against)
+        joint = joints[c]
+        joint.low, joint.high = most, least
+        most, least = most + joint.greatest, least + joint.least
+    most = least = 0.0
+    for c in range(len(joints) - 1, -1, -1):
+        joint = joints[c]
+        against = joint.low + most
+        joint.low = joint.least / (joint.least + against) if against else 1.0
+        joint.high = joint.greatest / (joint.greatest + joint.high + least)
+        most, least = most + joint.greatest, least + joint.least

@@ -5,17 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcredal.kernels.cells import add_to_cells, cell_room
-from streamcredal.kernels.dominance import keep_undominated
+from streamcredal.kernels.criteria import keep_overlapping, keep_undominated
+from streamcredal.kernels.dominance import TIE
 from streamcredal.kernels.evidence import TERM, collect_terms, count_classes, find_slots
+from streamcredal.kernels.guesses import guess, normalise
 from streamcredal.kernels.jit import kernel, record_kernel, step
-from streamcredal.kernels.joints import (
-    JOINT,
-    bound_joints,
-    normalise,
-    point_joints,
-    posterior_bounds,
-)
+from streamcredal.kernels.joints import JOINT, bound_joints, bound_posteriors
 from streamcredal.kernels.table import (
+    BEST,
+    CREDAL,
     NO_LABEL,
     NO_SLOT,
     Bools,
@@ -49,19 +47,30 @@ class Work(NamedTuple):
 
 
 @step
-def _classify(table: Table, rule: Rule, terms: Records, joints: Records, answer: Bools) -> None:
-    if count_classes(table) >= 2:  # one known class must not look like a confident diagnosis
-        bound_joints(table, rule, terms, joints)
-        keep_undominated(table, rule, terms, joints, answer)
+def _classify(
+    table: Table, rule: Rule, terms: Records, joints: Records, points: Floats, answer: Bools
+) -> None:
+    if count_classes(table) < 2:  # one known class must not look like a confident diagnosis
+        return
+    if rule.criterion == BEST:
+        answer[guess(table, rule, terms, points)] = True
+        return
+    bound_joints(table, rule, terms, joints)
+    threshold = TIE
+    if rule.criterion == CREDAL:
+        keep_undominated(table, rule, terms, joints, threshold, answer)
+    else:
+        bound_posteriors(joints)
+        keep_overlapping(table, rule, joints, threshold, answer)
 
 
 @step
 def _guess(table: Table, rule: Rule, terms: Records, probabilities: Floats) -> int:
     """Fill in the posterior probabilities, and return the best class."""
-    if count_classes(table) == 0:
-        return NO_LABEL
-    point_joints(table, rule, terms, probabilities)
-    return normalise(probabilities)
+    best = guess(table, rule, terms, probabilities)
+    if best != NO_LABEL:
+        normalise(probabilities, best)
+    return best
 
 
 @step
@@ -92,7 +101,7 @@ def _headroom(table: Table) -> int:
 def _answer(table: Table, rule: Rule, work: Work, answers: Answers, i: int) -> None:
     terms = work.terms[: collect_terms(table, rule, work.slots, work.terms)]
     if len(answers.sets):
-        _classify(table, rule, terms, work.joints, answers.sets[i])
+        _classify(table, rule, terms, work.joints, work.points, answers.sets[i])
     if len(answers.best):
         points = answers.probabilities[i] if len(answers.probabilities) else work.points
         answers.best[i] = _guess(table, rule, terms, points)
@@ -157,8 +166,10 @@ def terms_of(table: Table, rule: Rule, packed: bytes) -> Records:
 @record_kernel
 def classify_record(table: Table, rule: Rule, packed: bytes, answer: bytearray) -> None:
     """Set the bytes of `answer` that stand for the undominated classes."""
-    joints = np.empty(len(table.class_counts), JOINT)
-    _classify(table, rule, terms_of(table, rule, packed), joints, np.frombuffer(answer, np.bool_))
+    joints, points = np.empty(len(table.costs), JOINT), np.empty(len(table.costs), np.float64)
+    _classify(
+        table, rule, terms_of(table, rule, packed), joints, points, np.frombuffer(answer, np.bool_)
+    )
 
 
 @record_kernel
@@ -171,8 +182,9 @@ def bound_record(table: Table, rule: Rule, packed: bytes, intervals: Floats) -> 
     """Fill `intervals` (class × 2) with the bounds on each posterior."""
     joints = np.empty(len(table.class_counts), JOINT)
     bound_joints(table, rule, terms_of(table, rule, packed), joints)
+    bound_posteriors(joints)
     for c in range(len(joints)):
-        intervals[c, 0], intervals[c, 1] = posterior_bounds(joints, c)
+        intervals[c, 0], intervals[c, 1] = joints[c].low, joints[c].high
 
 
 @record_kernel

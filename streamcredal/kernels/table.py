@@ -21,6 +21,7 @@ UNSEEN_SLOT = 0  # belongs to no feature, so its counts stay zero
 NO_SLOT = -1
 NO_LABEL = -1
 MAX_CELLS = 1024
+CREDAL, INTERVAL, STRONG, BEST = range(4)  # the criteria that make a set
 SEVERAL = 2**63 - 1  # the key of a NaN, which no cell holds
 
 
@@ -55,6 +56,7 @@ class Table(NamedTuple):
     progress: Records  # one PROGRESS
     features: Records  # a FEATURE each
     class_counts: Ints  # n(c)
+    costs: Floats  # of missing each class
     missing: Ints  # m(c): feature × class
     counts: Ints  # n(a, c): slot × class
     totals: Ints  # n(a): by slot
@@ -75,3 +77,6 @@ class Rule(NamedTuple):
     class_weight: float = 0.0
     value_weight: float = 0.0
     feature_weight: float = 0.0
+    criterion: int = CREDAL
+    exponent: float = 1.0  # Hand and Yu's B
+    missing_is_value: bool = False

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from streamcredal.errors import InputError
 from streamcredal.evaluate.curve import Curve
 from streamcredal.files.atomic import replacing
 from streamcredal.files.spreadsheets import csv_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMATS = (".png", ".svg", ".csv")
 
@@ -21,7 +24,7 @@ def save_curves(curves: Mapping[str, Curve], path: str, title: str = "") -> None
         if suffix == ".csv":
             _write_numbers(curves, file)
         else:
-            _draw(curves, file, suffix[1:], title)
+            curves_figure(curves, title).savefig(file, format=suffix[1:])
 
 
 def _write_numbers(curves: Mapping[str, Curve], file: IO[bytes]) -> None:
@@ -33,7 +36,7 @@ def _write_numbers(curves: Mapping[str, Curve], file: IO[bytes]) -> None:
         file.write(csv_bytes([name] * named + list(point) for point in points))
 
 
-def _draw(curves: Mapping[str, Curve], file: IO[bytes], kind: str, title: str) -> None:
+def curves_figure(curves: Mapping[str, Curve], title: str) -> "Figure":
     from matplotlib.figure import Figure  # noqa: PLC0415 (slow to import)
     from matplotlib.ticker import StrMethodFormatter  # noqa: PLC0415
 
@@ -58,4 +61,4 @@ def _draw(curves: Mapping[str, Curve], file: IO[bytes], kind: str, title: str) -
     axes.spines[["top", "right"]].set_visible(False)
     if len(curves) > 1:
         axes.legend(frameon=False)
-    figure.savefig(file, format=kind)
+    return figure

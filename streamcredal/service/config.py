@@ -73,6 +73,8 @@ class Records(Section):
 class Model(Section):
     s: float = 1.0
     warm_up: int = 100
+    max_features: int | None = None
+    criterion: str = "credal"
     start: str | None = None
 
     @property

@@ -5,7 +5,9 @@ import streamcredal as sc
 from tests.samples import mixed_stream, one_by_one
 
 
-@pytest.mark.parametrize("model", [sc.NaiveCredalClassifier()], ids=str)
+@pytest.mark.parametrize(
+    "model", [sc.NaiveCredalClassifier(), sc.NaiveBayes(), sc.RobustBayes(max_features=4)], ids=str
+)
 def test_rivers_checks_pass_with_none_skipped(model):
     assert not model._unit_test_skips()
     names = {check.__name__ for check in checks.yield_checks(model)}

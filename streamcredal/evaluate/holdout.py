@@ -1,0 +1,138 @@
+"""The paper's study: the NCC, naive Bayes and the RoC on records that they have not learnt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamcredal.classifiers import NaiveBayes, NaiveCredalClassifier, RobustBayes
+from streamcredal.classifiers.settings import weight, whole_number
+from streamcredal.counts.frames import Columns, Factors, columns_of, encode_frame, factors_of
+from streamcredal.counts.state import restore_state, state_of
+from streamcredal.errors import InputError
+from streamcredal.evaluate.comparison import Comparison, HeldOut, compare
+from streamcredal.evaluate.curve import Curve, fresh_with_classes, indeterminacy_curve
+from streamcredal.evaluate.runs import Run
+from streamcredal.kernels.table import NO_LABEL, Ints
+
+
+@dataclass(frozen=True)
+class Study:
+    """What `study` found. `comparison` holds the paper's tables, and the rest its figures."""
+
+    protocol: str
+    records: int
+    class_shares: dict[Any, float]
+    missing_shares: dict[Any, float]
+    comparison: Comparison
+    curve: Curve
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return everything as plain data, as `streamcredal study --json` prints it."""
+        curve = self.curve.pooled()
+        return {
+            "protocol": self.protocol,
+            "records": self.records,
+            "classes": list(self.class_shares),
+            "class_shares": list(self.class_shares.values()),
+            "missing_shares": self.missing_shares,
+            **msgspec.to_builtins(self.comparison),
+            "curve": {
+                key: getattr(curve, key).tolist() for key in ("records", "mean", "low", "high")
+            },
+        }
+
+
+def study(
+    X: Any,
+    y: Any,
+    *,
+    folds: int | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    exponent: float = 0.8,
+    orders: int = 10,
+    **settings: Any,
+) -> Study:
+    """Compare the three classifiers, with cuts and selection from the learning rows only.
+
+    Parameters
+    ----------
+    X, y
+        As for `sequential`. Rows with no label are left out.
+    folds
+        Cross-validate in this many folds, instead of the paper's one half-and-half split.
+    repeats
+        Do so this many times. Intervals and tests still count each row once.
+    seed
+        Fixes the splits and the curve's orders.
+    exponent
+        The B with which naive Bayes's probabilities are also scored.
+    orders
+        How many orders the curve averages.
+    **settings
+        Those of `NaiveCredalClassifier`, with the paper's `warm_up=0` by default.
+    """
+    targets = factors_of("y", y)
+    settings.setdefault("warm_up", 0)
+    blank = fresh_with_classes(NaiveCredalClassifier(**settings), targets)
+    whole = blank.clone()
+    columns = columns_of(whole.counts, X)
+    batch = encode_frame(whole.counts, columns, targets)  # so that bad input is refused at once
+    rows = np.flatnonzero(batch.labels != NO_LABEL)
+    if folds is None and whole_number("repeats", repeats, 1) > 1:
+        raise InputError("repeats needs folds: the paper's protocol is one split")
+    if len(rows) < (4 if folds is None else whole_number("folds", folds, 2)):
+        raise InputError(f"{len(rows)} labelled rows are too few to split")
+    exponents = list(dict.fromkeys([1.0, weight("exponent", exponent)]))
+    splits = list(_splits(rows, folds, whole_number("repeats", repeats, 1), seed))
+    parts = [_answer(blank, columns, targets, *split, exponents) for split in splits]
+    ncc, roc, best, *probabilities = (np.concatenate(part) for part in zip(*parts, strict=True))
+    classes, labels = whole.counts.classes, batch.labels[np.concatenate([t for _, t in splits])]
+    by_exponent = dict(zip(exponents, probabilities, strict=True))
+    answers = HeldOut(
+        Run(classes, ncc, labels), Run(classes, roc, labels), best, by_exponent, repeats
+    )
+    class_shares = np.bincount(batch.labels[rows], minlength=len(classes)) / len(rows)
+    missing = dict(
+        zip(
+            whole.counts.positions, np.isnan(batch.rows)[:, rows].mean(axis=1).tolist(), strict=True
+        )
+    )
+    return Study(
+        f"{repeats} × {folds}-fold cross-validation" if folds else "one random half-and-half split",
+        len(rows),
+        dict(zip(classes, class_shares.tolist(), strict=True)),
+        {name: missing.get(name, 1.0) for name in columns.columns},
+        compare(answers),
+        indeterminacy_curve(blank, columns, targets, orders, seed),
+    )
+
+
+def _splits(rows: Ints, folds: int | None, repeats: int, seed: int) -> Iterator[tuple[Ints, Ints]]:
+    random = np.random.default_rng(seed)
+    for _ in range(repeats):
+        parts = np.array_split(random.permutation(rows), folds or 2)
+        for tested in range(folds) if folds else [1]:
+            yield np.concatenate(parts[:tested] + parts[tested + 1 :]), parts[tested]
+
+
+def _answer(
+    blank: Any, columns: Columns, targets: Factors, learn: Ints, test: Ints, exponents: list[float]
+) -> list[Any]:
+    """Return the NCC's sets, the RoC's sets, naive Bayes's guesses and its probabilities."""
+    ncc = blank.clone()
+    ncc.learn_many(columns.take(learn), targets.take(learn))
+    ncc.rediscretize()
+    state, tested = state_of(ncc.counts), columns.take(test)
+    shared = {
+        name: getattr(ncc, name) for name in ("classes", "nominal_attributes", "max_features")
+    }
+    roc, bayes = RobustBayes(**shared), [NaiveBayes(exponent=b, **shared) for b in exponents]
+    for model in (roc, *bayes):
+        restore_state(model.counts, state)
+    sets = [m.run_batch(encode_frame(m.counts, tested), "sets").sets for m in (ncc, roc)]
+    guesses = [m.run_batch(encode_frame(m.counts, tested), "best", "probabilities") for m in bayes]
+    return [*sets, guesses[0].best, *(guess.probabilities for guess in guesses)]

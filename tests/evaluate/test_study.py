@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ttest_ind
+from sklearn.metrics import brier_score_loss, log_loss
+
+import streamcredal as sc
+from streamcredal.evaluate.comparison import HeldOut, compare
+from streamcredal.evaluate.statistics import Share, p_greater
+from tests.samples import mixed_stream
+
+
+def test_the_papers_table_5_yields_its_table_6_and_its_accuracy():
+    table_5 = np.array([[318, 3, 1, 0], [0, 34, 0, 0], [0, 2, 25, 8], [4, 0, 7, 18]])
+    actual, named = (np.repeat(index.ravel(), table_5.ravel()) for index in np.indices((4, 4)))
+    run = sc.evaluate.Run(["AD", "CBS", "DLB", "VD"], np.eye(4, dtype=bool)[named], actual)
+    found = compare(HeldOut(run, run, named, {}, 1))
+    assert found.confusion == table_5.tolist()
+    assert str(found.shares["C1"]) == "94.05 ± 2.31"
+    table_6 = [round(100 * share.value, 2) for _, _, share in found.differentiation]
+    assert table_6 == [99.15, 99.71, 98.82, 96.72, 100.00, 74.14]
+
+
+def test_the_t_test_is_the_papers_and_scipys():
+    p = p_greater(Share.of(395, 420), Share.of(491, 547))  # C1 against N in its table 3
+    assert p == pytest.approx(6.9e-3, abs=5e-5)
+    samples = np.arange(420) < 395, np.arange(547) < 491
+    assert p == pytest.approx(
+        ttest_ind(
+            *np.array(samples, object).tolist(), equal_var=False, alternative="greater"
+        ).pvalue
+    )
+    assert p_greater(Share.of(5, 5), Share.of(0, 0)) is None
+
+
+def test_the_study_equals_the_protocol_done_by_hand():
+    X, y = mixed_stream(401, missing=0.1)
+    found, (X, y) = sc.evaluate.study(X, y, seed=3), (pd.DataFrame(X), np.array(y))
+    learn, test = np.array_split(np.random.default_rng(3).permutation(401), 2)
+    classes, truth = sorted(set(y)), y[test]
+    ncc, bayes, roc = (
+        kind(classes=classes, warm_up=0)
+        for kind in (sc.NaiveCredalClassifier, sc.NaiveBayes, sc.RobustBayes)
+    )
+    for model in (ncc, bayes, roc):
+        model.learn_many(X.iloc[learn], y[learn])
+        model.rediscretize()
+    rows = X.iloc[test].to_dict("records")
+    cases = [
+        (ncc.predict_set_one(x), bayes.predict_one(x), c) for x, c in zip(rows, truth, strict=True)
+    ]
+    doubtful = [case for case in cases if len(case[0]) > 1]
+    expected = {
+        "C1": [c in s for s, _, c in cases if len(s) == 1],
+        "Cs": [c in s for s, _, c in doubtful],
+        "N": [guess == c for _, guess, c in cases],
+        "Ns": [guess == c for _, guess, c in doubtful],
+        "Rs": [1 / len(s) for s, _, c in doubtful if c in s],
+        "S": [len(s) > 1 for s, _, _ in cases],
+        "dumb": [c in s for s, _, _ in doubtful for _, _, c in doubtful],
+    }
+    comparison = found.comparison
+    assert {k: s.value for k, s in comparison.shares.items()} == pytest.approx(
+        {k: np.mean(v) for k, v in expected.items()}
+    )
+    singles = [(len(ncc.predict_set_one(x)) == 1, len(roc.predict_set_one(x)) == 1) for x in rows]
+    assert all(
+        c.cases == singles.count((c.ncc_determinate, c.roc_determinate))
+        for c in comparison.partition
+    )
+    probabilities, plain = bayes.predict_proba_many(X.iloc[test]), comparison.calibration[0]
+    assert plain.log_score == pytest.approx(log_loss(truth, probabilities))
+    assert plain.brier_score == pytest.approx(brier_score_loss(truth, probabilities))
+    assert found.missing_shares == pytest.approx(X.isna().mean().to_dict())
+
+
+def test_repeats_do_not_narrow_the_intervals():
+    found = sc.evaluate.study(*mixed_stream(300), folds=5, repeats=4).comparison
+    assert found.shares["N"].n == 300
+    assert sum(cell.cases for cell in found.partition) == 1200
+
+
+def test_copies_of_a_feature_overshoot_and_the_exponent_mends_it():
+    X, y = mixed_stream(3000)
+    copies = [dict.fromkeys("abcde", x["site"]) for x in X]
+    plain, tempered = sc.evaluate.study(copies, y, exponent=0.2).comparison.calibration
+    claimed, right = plain.reliability[-1]
+    assert claimed > right.value + right.margin
+    assert tempered.log_score < plain.log_score
+
+
+def test_the_command_prints_text_json_and_a_page(cli, tmp_path):
+    X, y = mixed_stream(300, classes=("<script>alert(1)</script>", "[red]B", "C"))
+    pd.DataFrame(X).assign(label=y).to_csv(tmp_path / "t.csv", index=False)
+    command = ["study", tmp_path / "t.csv", "--target", "label"]
+    printed = cli(*command, "--report", tmp_path / "r.html")
+    expected = sc.evaluate.study(X, y, classes=sorted(set(y)))
+    page = (tmp_path / "r.html").read_text()
+    assert str(expected.comparison.shares["C1"]) in printed
+    assert "[red]B" in printed
+    assert str(expected.comparison.shares["C1"]) in page
+    assert (page.count("<svg"), page.count("<script")) == (2, 0)
+    assert json.loads(cli(*command, "--json")) == json.loads(json.dumps(expected.to_dict()))
