@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench chaos broker
+.PHONY: demo test lint bench quality chaos broker
 
 demo: .venv/installed
 	$(BIN)/streamcredal demo
@@ -14,7 +14,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-dev
+bench: .venv/installed-bench .venv/moa/installed
 	$(BIN)/python -m benchmarks $(PARTS)
 
 chaos: .venv/installed-dev
@@ -26,6 +26,15 @@ broker:
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+quality: .venv/installed-bench
+	TABLES="$(TABLES)" $(BIN)/python -m benchmarks quality
+
+# capymoa pins an older pandas than river allows, so it gets an environment of its own.
+.venv/moa/installed: constraints.txt
+	$(PYTHON) -m venv .venv/moa
+	.venv/moa/bin/pip install --quiet capymoa==0.15.1
 	touch $@
 
 .venv/installed-%: .venv/installed

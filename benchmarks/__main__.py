@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("library", "kafka")
+PARTS = ("library", "settings", "breadth", "process", "kafka")  # and "quality", which needs TABLES
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
     os.environ[variable] = "1"

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart():
-    warm_kernels()  # once, rather than in every process that the tests start
+    warm_kernels(explanations=True)  # once, rather than in every process that the tests start
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import Counter
 from fractions import Fraction
+from functools import cache
 
 from scipy.optimize import minimize_scalar
 
@@ -16,9 +17,12 @@ class CredalClassifier:
         self.declared_classes, self.declared = classes, values or {}
         self.at_random, self.worst, self.costs = at_random, worst, costs or {}
         self.records = []
+        self.values, self.size, self.bounds = map(cache, (self.values, self.size, self.bounds))
 
     def learn(self, x, y):
         self.records.append(({k: v for k, v in x.items() if v is not None}, y))
+        for counted in (self.values, self.size, self.bounds):
+            counted.cache_clear()
 
     @property
     def classes(self):

@@ -1,7 +1,7 @@
 """What every classifier here shares: counting, answering, merging and saving."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import compress
 from typing import Any, ClassVar, Self
 
@@ -11,15 +11,17 @@ from river import base
 
 from streamcredal.classifiers import settings
 from streamcredal.counts.counts import Counts, Declarations, Record
-from streamcredal.counts.frames import Batch, encode_frame
+from streamcredal.counts.frames import encode_frame
 from streamcredal.counts.state import merge_state, restore_state, state_of
+from streamcredal.counts.updates import forget, run_batch
 from streamcredal.counts.values import is_missing
 from streamcredal.errors import InputError
 from streamcredal.files import model_file
 from streamcredal.files.atomic import replacing
-from streamcredal.kernels import stream
+from streamcredal.kernels import records
+from streamcredal.kernels.coverage import settle_record
 from streamcredal.kernels.stream import Answers
-from streamcredal.kernels.table import NO_LABEL, UNSEEN, Rule
+from streamcredal.kernels.table import NO_LABEL, UNSEEN, Batch, Ints, Rule
 
 _REMEMBERED_SETS = 4096
 
@@ -64,20 +66,37 @@ class CountingClassifier(base.Classifier):
 
     # One record at a time
 
-    def learn_one(self, x: Record, y: Any) -> None:
-        """Count a labelled record. If it is refused, nothing changes."""
-        counts = self.counts
+    def learn_one(self, x: Record, y: Any, issued: Collection[Any] | None = None) -> None:
+        """Count a labelled record. If it is refused, nothing changes.
+
+        Under `coverage`, a late label is judged against `issued`, the set that its record got.
+        """
+        counts, missed = self.counts, None
+        if self.rule.miss_rate:
+            answer = (
+                self.predict_set_one(x) if issued is None else settings.distinct("issued", issued)
+            )
         packed, label = counts.admit(x, y)
-        while outcome := stream.learn_record(counts.table, packed, label):
+        if self.rule.miss_rate and answer:
+            missed = y not in answer
+        while (outcome := records.learn_record(counts.table, packed, label)) == records.NO_ROOM:
             counts.maintain()
-            if outcome != stream.NO_ROOM:
-                break
+        if missed is not None:
+            settle_record(counts.table, self.rule, missed)
+        if counts.window and (oldest := counts.window.push(packed, label)):
+            records.forget_record(counts.table, *oldest, False)
+        if outcome:
+            counts.recut()
+
+    def forget_one(self, x: Record, y: Any) -> None:
+        """Take a learnt record out again, exactly. One that cannot have been learnt is refused."""
+        forget(self.counts, x, y)
 
     def predict_set_one(self, x: Record) -> frozenset[Any]:
         """Return the classes that the data cannot rule out; none until two classes are known."""
         counts = self.counts
         answer = bytearray(len(counts.classes))
-        stream.classify_record(counts.table, self.rule, counts.pack(x), answer)
+        records.classify_record(counts.table, self.rule, counts.pack(x), answer)
         key = bytes(answer)
         labels = self._sets.get(key)
         if labels is None:
@@ -90,21 +109,21 @@ class CountingClassifier(base.Classifier):
         """Return the one best guess, which is in the set whenever that is not empty."""
         counts = self.counts
         probabilities = np.empty(len(counts.classes))
-        best = stream.guess_record(counts.table, self.rule, counts.pack(x), probabilities)
+        best = records.guess_record(counts.table, self.rule, counts.pack(x), probabilities)
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:
         """Return each class's probability under one precise prior, missing values ignored."""
         counts = self.counts
         probabilities = np.empty(len(counts.classes))
-        stream.guess_record(counts.table, self.rule, counts.pack(x), probabilities)
+        records.guess_record(counts.table, self.rule, counts.pack(x), probabilities)
         return self._by_label(probabilities.tolist())
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return outer bounds on each class's posterior probability."""
         counts = self.counts
         intervals = np.empty((len(counts.classes), 2))
-        stream.bound_record(counts.table, self.rule, counts.pack(x), intervals)
+        records.bound_record(counts.table, self.rule, counts.pack(x), intervals)
         return self._by_label([(low, high) for low, high in intervals.tolist()])
 
     def count_bounds(self, feature: Any, value: Any) -> dict[Any, tuple[int, int]]:
@@ -133,7 +152,8 @@ class CountingClassifier(base.Classifier):
         """Learn a pandas, polars or pyarrow frame, exactly as a loop of `learn_one` would."""
         if y is None:
             raise InputError("learn_many needs the labels")
-        self.run_batch(encode_frame(self.counts, X, y, all_labelled=True))
+        batch = encode_frame(self.counts, X, y, all_labelled=True)
+        self.run_batch(batch, *["sets"] * bool(self.rule.miss_rate))
 
     def predict_set_many(self, X: Any) -> Any:
         """Return a boolean frame with a column for each class."""
@@ -155,23 +175,12 @@ class CountingClassifier(base.Classifier):
 
         return to_native_frame(self._by_label(list(figures.T)), like=_as_frame(X))
 
-    def run_batch(self, batch: Batch, *wanted: str) -> Answers:
-        """Answer each coded record, then learn it if labelled. `wanted` names `Answers` fields."""
-        counts, records = self.counts, len(batch.labels)
-        classes = len(counts.classes)
-        length = {field: records if field in wanted else 0 for field in Answers._fields}
-        answers = Answers(
-            sets=np.zeros((length["sets"], classes), np.bool_),
-            best=np.zeros(length["best"], np.int64),
-            probabilities=np.zeros((length["probabilities"], classes)),
-            unseen=np.zeros((length["unseen"], len(batch.rows)), np.bool_),
-        )
-        done = 0
-        while done < records:
-            done = stream.run_records(counts.table, self.rule, *batch, done, answers)
-            if done < records or counts.recut_due:
-                counts.maintain()
-        return answers
+    def run_batch(self, batch: Batch, *wanted: str, verdicts: Ints | None = None) -> Answers:
+        """Answer each coded record, then learn it if labelled. `wanted` names `Answers` fields.
+
+        A promised coverage is judged only if "sets" is among them.
+        """
+        return run_batch(self.counts, self.rule, batch, wanted, verdicts)
 
     # The model as a whole
 

@@ -1,10 +1,12 @@
 """The naive credal classifier."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streamcredal.classifiers import settings
 from streamcredal.classifiers.base import CountingClassifier
+from streamcredal.classifiers.explanation import Explainer, Explanation
+from streamcredal.counts.counts import Record
 from streamcredal.kernels.table import CREDAL, INTERVAL, Rule
 
 _CRITERIA = {"credal": CREDAL, "interval": INTERVAL}
@@ -32,6 +34,20 @@ class NaiveCredalClassifier(CountingClassifier):
         Use only this many features: those of highest mutual information with the class.
     criterion
         "credal" dominance, or the more cautious "interval" dominance.
+    alpha
+        Fixed prior weight for each class, spread over each feature's values. With the paper's 0,
+        one value never seen in a class stops that class from beating any other.
+    missing_at_random
+        True, or the features whose missing values say nothing, and so need not widen the counts.
+    worst_case_missing
+        True, or the features which, when missing from the record being classified, count as
+        whichever value is least favourable instead of being left out.
+    costs
+        How much worse it is to miss each class; 1 for those not named.
+    coverage
+        Widen the sets as far as it takes for this share of them to hold the true class.
+    window
+        Keep only this many of the latest records.
 
     Examples
     --------
@@ -58,8 +74,42 @@ class NaiveCredalClassifier(CountingClassifier):
         warm_up: int = 100,
         max_features: int | None = None,
         criterion: str = "credal",
+        alpha: float = 0.0,
+        missing_at_random: bool | Iterable[Any] = False,
+        worst_case_missing: bool | Iterable[Any] = False,
+        costs: Mapping[Any, float] | None = None,
+        coverage: float | None = None,
+        window: int | None = None,
     ) -> None:
         self.s = settings.weight("s", s)
         self.criterion = settings.choice("criterion", criterion, _CRITERIA)
-        rule = Rule(s=self.s, criterion=_CRITERIA[criterion])
-        super().__init__(rule, classes, nominal_attributes, warm_up, max_features)
+        self.alpha = settings.weight("alpha", alpha, zero=True)
+        self.missing_at_random = settings.features("missing_at_random", missing_at_random)
+        self.worst_case_missing = settings.features("worst_case_missing", worst_case_missing)
+        classes = settings.class_list(classes)
+        self.costs = None if costs is None else settings.cost_table(costs, classes)
+        self.coverage = None if coverage is None else settings.share("coverage", coverage)
+        self.window = None if window is None else settings.whole_number("window", window, 1)
+        rule = Rule(
+            s=self.s,
+            class_weight=self.alpha,
+            feature_weight=self.alpha,
+            criterion=_CRITERIA[criterion],
+            miss_rate=1 - (self.coverage or 1.0),
+        )
+        super().__init__(
+            rule,
+            classes,
+            nominal_attributes,
+            warm_up,
+            max_features,
+            costs=self.costs or {},
+            window=self.window,
+            at_random=self.missing_at_random,
+            worst_case=self.worst_case_missing,
+        )
+
+    def explain_one(self, x: Record) -> Explanation:
+        """Say which class beat each one left out, and why an indeterminate answer is so."""
+        explainer = Explainer(self.counts, self.rule, self.counts.pack(x))
+        return explainer.explain(self.predict_set_one(x), self.predict_one(x))

@@ -1,5 +1,7 @@
 """Sets through river's pipelines and evaluators, which know only `predict_one`."""
 
+import hashlib
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +10,12 @@ from river import base
 from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
 from streamcredal.counts.counts import Record
 from streamcredal.errors import InputError
+
+_REMEMBERED = 100_000
+
+
+def _digest(x: Record) -> bytes:
+    return hashlib.blake2b(repr(x).encode(), digest_size=16).digest()
 
 
 def predict_set_one(model: Any, x: Record) -> frozenset[Any]:
@@ -24,6 +32,8 @@ class SetPredictor(base.Estimator):
     """Presents a model's sets as its predictions, for river's evaluators and the set metrics.
 
     It is not a `Classifier`, so river's own `Accuracy` refuses it rather than reporting 0%.
+    Under `coverage` it remembers up to 100,000 answers, by a hash of their records, so that a
+    delayed label is judged against the set that was issued.
 
     Parameters
     ----------
@@ -41,12 +51,25 @@ class SetPredictor(base.Estimator):
 
     def __init__(self, model: Any) -> None:
         self.model = model
+        self._promises_coverage = bool(getattr(base.unwrap_estimator(model), "coverage", None))
+        self._issued: OrderedDict[bytes, deque[frozenset[Any]]] = OrderedDict()
 
     def learn_one(self, x: Record, y: Any) -> None:
-        self.model.learn_one(x, y)
+        if self._issued and (key := _digest(x)) in self._issued:
+            self.model.learn_one(x, y, issued=self._issued[key][0])
+            self._issued[key].popleft()
+            if not self._issued[key]:
+                del self._issued[key]
+        else:
+            self.model.learn_one(x, y)
 
     def predict_one(self, x: Record) -> frozenset[Any]:
-        return predict_set_one(self.model, x)
+        answer = predict_set_one(self.model, x)
+        if self._promises_coverage:
+            self._issued.setdefault(_digest(x), deque(maxlen=_REMEMBERED)).append(answer)
+            if len(self._issued) > _REMEMBERED:
+                self._issued.popitem(last=False)
+        return answer
 
     predict_set_one = predict_one
 

@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
-from streamcredal.counts.values import plain
+from streamcredal.counts.values import label_key, plain
 from streamcredal.errors import InputError
 
 # Within these bounds no product of counts can leave the range of a float unnoticed.
@@ -41,6 +41,44 @@ def distinct(name: str, items: Any) -> list[Any]:
     if not all(isinstance(value, Hashable) for value in values):
         raise InputError(f"{name} must be a flat list")
     return list(dict.fromkeys(values))
+
+
+def features(name: str, value: Any) -> bool | list[Any]:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        raise InputError(f"{name} must be True, False or a list of feature names, not {value!r}")
+    return distinct(name, value)
+
+
+def share(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must be between 0 and 1, such as 0.95, not {value!r}")
+    return float(value)
+
+
+def cost_table(costs: Any, classes: list[Any] | None) -> dict[Any, float]:
+    if not isinstance(costs, Mapping):
+        raise InputError(f"costs must be a dictionary from labels to numbers, not {costs!r}")
+    if unknown := [label for label in costs if classes is not None and label not in classes]:
+        raise InputError(f"costs names {unknown[0]!r}, which is not one of the classes")
+    return {plain(label): weight(f"the cost of {label!r}", cost) for label, cost in costs.items()}
+
+
+def as_spelt(
+    settings: dict[str, Any], names: Collection[Any], classes: Iterable[Any]
+) -> dict[str, Any]:
+    """Check typed settings against a table's features, and spell their labels as its classes do."""
+    for policy in ("missing_at_random", "worst_case_missing"):
+        listed = settings.get(policy)
+        if isinstance(listed, list) and (unknown := [name for name in listed if name not in names]):
+            raise InputError(f"{policy} names {unknown[0]!r}, which is not one of the features")
+    if not settings.get("costs"):
+        return settings
+    labels = {label_key(label): label for label in classes}
+    return settings | {
+        "costs": {labels.get(label_key(k), k): v for k, v in settings["costs"].items()}
+    }
 
 
 def class_list(classes: Iterable[Any] | None) -> list[Any] | None:

@@ -58,9 +58,9 @@ def _show_live(arguments: argparse.Namespace) -> None:
 
 
 def _write_cohort(path: str, seed: int) -> None:
+    from streamcredal.counts.frames import cells_of
     from streamcredal.evaluate.cohort import synthetic_cohort
     from streamcredal.files.atomic import replacing
-    from streamcredal.files.chunks import cells_of
     from streamcredal.files.spreadsheets import csv_bytes
 
     X, y = synthetic_cohort(seed)

@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[bytes, bytes]]:
     import msgspec
 
+    from streamcredal.counts.frames import cells_of
     from streamcredal.counts.values import nominal_value
-    from streamcredal.files.chunks import cells_of
 
     columns = {
         config.records.id: chunk.ids(prefix),

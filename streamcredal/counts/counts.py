@@ -15,6 +15,7 @@ import numpy as np
 from streamcredal.counts import layout, selection
 from streamcredal.counts.values import is_missing, numeric_value, plain, read_number
 from streamcredal.counts.vocabulary import Vocabulary
+from streamcredal.counts.window import Window
 from streamcredal.errors import (
     MAX_CLASSES,
     MAX_FEATURES,
@@ -24,7 +25,7 @@ from streamcredal.errors import (
 )
 from streamcredal.kernels.cells import mark_crowded
 from streamcredal.kernels.cuts import find_cuts, sum_bins
-from streamcredal.kernels.table import FEATURE, UNSEEN, Records
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, UNSEEN, Records
 
 Record = Mapping[Any, Any]
 Features = bool | Collection[Any]  # all, none, or those named
@@ -41,6 +42,7 @@ class Declarations:
     warm_up: int = 100
     max_features: int | None = None
     costs: Mapping[Any, float] = field(default_factory=dict)
+    window: int | None = None
     at_random: Features = False
     worst_case: Features = False
 
@@ -80,6 +82,7 @@ class Counts:
     def __init__(self, declarations: Declarations) -> None:
         self.declarations = declarations
         self.table = layout.empty_table(declarations.classes is not None)
+        self.window = Window(declarations.window) if declarations.window else None
         self.classes: list[Any] = []
         self.class_codes: dict[Any, int] = {}
         self.positions: dict[Hashable, int] = {}
@@ -96,7 +99,7 @@ class Counts:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Counts":
         twin = copy.copy(self)
-        for name in ("table", "classes", "class_codes", "positions", "vocabularies"):
+        for name in ("table", "window", "classes", "class_codes", "positions", "vocabularies"):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
         twin.grow(Growth())  # binds the coders to the twin's own vocabularies
         return twin
@@ -104,6 +107,15 @@ class Counts:
     @property
     def learnt(self) -> int:
         return int(self.table.class_counts.sum())
+
+    @property
+    def spare_misses(self) -> float:
+        """The balance from which the threshold of a promised coverage follows."""
+        return float(self.table.progress["spare_misses"][0])
+
+    @spare_misses.setter
+    def spare_misses(self, balance: float) -> None:
+        self.table.progress["spare_misses"] = balance
 
     def is_nominal(self, name: Hashable) -> bool:
         return name in self.positions and self.vocabularies[self.positions[name]] is not None
@@ -144,7 +156,7 @@ class Counts:
             label = self.class_codes.get(y)
         except TypeError:
             label = None
-        if label is None or UNSEEN in row or self._has_new_feature(x):
+        if label is None or UNSEEN in row or self.has_new_feature(x):
             growth = Growth()
             self.plan_classes(growth, [y])
             for name, value in x.items():
@@ -155,7 +167,7 @@ class Counts:
             row, label = self.encode(x), self.class_codes[y]
         return self.packer(*row), label
 
-    def _has_new_feature(self, x: Record) -> bool:
+    def has_new_feature(self, x: Record) -> bool:
         if self._names.issuperset(x):
             return False
         return not all(is_missing(x[name]) for name in x.keys() - self._names)
@@ -252,23 +264,21 @@ class Counts:
     def most_cells(self) -> int:
         return int(self.table.features["cells"].max(initial=0))
 
-    @property
-    def recut_due(self) -> bool:
-        progress = self.table.progress
-        return bool(progress["seen"][0] == progress["next_recut"][0])
-
     def maintain(self) -> None:
-        """Do what stopped a kernel: recut if that is due, and otherwise make room for cells."""
-        if self.recut_due:
+        """Do what may have stopped a kernel: recut if that is due, and make room for cells."""
+        progress, capacity = self.table.progress, self.table.cell_keys.shape[1]
+        if progress["seen"][0] == progress["next_recut"][0]:
             self.recut()
-        else:
-            self.grow(Growth(cells=self.most_cells))
+        elif capacity <= MAX_CELLS and self.most_cells == capacity:
+            self.grow(Growth(cells=capacity))
 
     def recut(self) -> None:
         """Find the numeric features' cuts afresh, sum their bins from the cells, and select."""
         table = self.table
         numeric = table.features["numeric"]
         if numeric.any():
+            self.refresh_cells()
+            table = self.table
             warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
             opens = np.zeros(table.cell_keys.shape, np.bool_)
             find_cuts(table, warming_up, opens)
@@ -277,8 +287,19 @@ class Counts:
         self.select()
         progress = self.table.progress[0]
         progress.next_recut = next_recut(int(progress.seen))
+        if self.window:  # the cuts must keep up with what it holds
+            progress.next_recut = min(
+                progress.next_recut, progress.seen + 1 + self.window.size // 4
+            )
         if table.features["shift"].any():
             self._warn_of_crowded_cells()
+
+    def refresh_cells(self) -> None:
+        """Bring a window's cells up to date. Between recuts they keep its expired records."""
+        if self.window:
+            if len(self.table.cell_keys):
+                self.grow(Growth(cells=self.learnt))
+            self.window.rebuild_cells(self.table)
 
     def select(self) -> None:
         if self.declarations.max_features is not None:

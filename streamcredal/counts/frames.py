@@ -13,7 +13,7 @@ from streamcredal.counts.counts import Counts, Growth
 from streamcredal.counts.values import is_missing, not_finite, numeric_value
 from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
-from streamcredal.kernels.table import NO_LABEL, Bools, Floats, Ints
+from streamcredal.kernels.table import NO_LABEL, Batch, Bools, Floats, Ints
 
 
 class Factors(NamedTuple):
@@ -37,14 +37,17 @@ class Factors(NamedTuple):
 Column = Factors | Floats
 
 
-class Batch(NamedTuple):
-    """Coded records, ready for the kernels."""
+def cells_of(column: Column) -> list[Any]:
+    """Return a column row by row, with None for what is missing."""
+    if isinstance(column, Factors):
+        cells = np.fromiter([*column.values, None], object)[column.indices]
+    else:
+        cells = np.where(np.isnan(column), None, column)  # type: ignore[call-overload]
+    return cells.tolist()  # type: ignore[no-any-return]
 
-    rows: Floats  # feature × record
-    labels: Ints
 
-    def take(self, records: Ints) -> "Batch":
-        return Batch(self.rows.take(records, axis=1), self.labels[records])
+def take(batch: Batch, records: Ints) -> Batch:
+    return Batch(batch.rows.take(records, axis=1), batch.labels[records])
 
 
 class Columns(NamedTuple):

@@ -8,6 +8,8 @@ import msgspec
 import numpy as np
 
 from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.frames import encode_frame
+from streamcredal.counts.named import NamedRecords
 from streamcredal.counts.vocabulary import Vocabulary
 from streamcredal.errors import InputError
 from streamcredal.kernels.cells import absorb_cells
@@ -40,10 +42,13 @@ class State(msgspec.Struct):
     next_recut: int
     max_features: int | None = None
     selected: list[Any] = []  # under `max_features`
+    spare_misses: float = 0.0
+    window: NamedRecords | None = None
 
 
 def state_of(counts: Counts) -> State:
-    table = counts.table
+    counts.refresh_cells()
+    table, window = counts.table, counts.window
     classes = np.flatnonzero(table.class_counts)
     features: list[NominalState | NumericState] = []
     for (name, f), vocabulary in zip(counts.positions.items(), counts.vocabularies, strict=True):
@@ -75,6 +80,8 @@ def state_of(counts: Counts) -> State:
         features=features,
         seen=int(progress.seen),
         next_recut=int(progress.next_recut),
+        spare_misses=counts.spare_misses,
+        window=NamedRecords.of(counts, window.contents(len(table.features))) if window else None,
         max_features=most,
         selected=list(compress(counts.positions, table.features["selected"])) if most else [],
     )
@@ -82,12 +89,20 @@ def state_of(counts: Counts) -> State:
 
 def merge_state(counts: Counts, state: State) -> None:
     """Add a state to the counts, and recut."""
+    if counts.window:
+        raise InputError("counts cannot be merged into a window, as their records have no order")
     _add(counts, state)
     counts.recut()
 
 
 def restore_state(counts: Counts, state: State) -> None:
     """Put a state into empty counts, with its cuts, bins and place in the schedule."""
+    if (
+        counts.window
+        and state.classes
+        and not (state.window and len(state.window.labels) <= counts.window.size)
+    ):
+        raise InputError("a window cannot be added to a model, or shrunk, once it has learnt")
     columns = _add(counts, state)
     numeric = [feature for feature in state.features if isinstance(feature, NumericState)]
     counts.resize_bins(np.array([len(feature.counts) for feature in numeric], np.int64))
@@ -98,11 +113,14 @@ def restore_state(counts: Counts, state: State) -> None:
         table.counts[place.start : place.stop, columns] = feature.counts
         table.totals[place.start : place.stop] = feature.counts.sum(axis=1)
     table.progress[0].next_recut = state.next_recut
+    counts.spare_misses = state.spare_misses
     if state.max_features != counts.declarations.max_features:
         counts.select()
     elif state.max_features:
         selected = set(state.selected)
         table.features["selected"] = [name in selected for name in counts.positions]
+    if counts.window and state.window:
+        counts.window.extend(encode_frame(counts, *state.window.columns()))
 
 
 def _add(counts: Counts, state: State) -> Ints:

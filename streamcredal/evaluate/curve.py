@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamcredal.classifiers import CountingClassifier, settings
-from streamcredal.counts.frames import Batch, encode_frame, factors_of
+from streamcredal.counts.frames import encode_frame, factors_of, take
 from streamcredal.counts.values import is_missing
 from streamcredal.errors import InputError
 from streamcredal.evaluate.runs import Run, require_counting
-from streamcredal.kernels.table import NO_LABEL, Floats, Ints
+from streamcredal.kernels.table import NO_LABEL, Batch, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -130,5 +130,5 @@ def indeterminacy_curve(
         on_order()
         return Run(fresh.counts.classes, sets, order.labels).sizes
 
-    runs = (sizes(batch.take(random.permutation(labelled))) for _ in range(orders))
+    runs = (sizes(take(batch, random.permutation(labelled))) for _ in range(orders))
     return Curve.of(runs, len(fresh.counts.classes))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcredal.counts.frames import Column, Columns, Factors
+from streamcredal.counts.frames import Column, Columns, Factors, cells_of
 from streamcredal.files.cells import distinct_cells
 from streamcredal.kernels.table import Ints
 
@@ -26,15 +26,6 @@ class Chunk(NamedTuple):
             return ids
         given = cells_of(distinct_cells("id", self.id_cells))
         return [number if id in (None, "") else id for id, number in zip(given, ids, strict=True)]
-
-
-def cells_of(column: Column) -> list[Any]:
-    """Return a column row by row, with None for what is missing."""
-    if isinstance(column, Factors):
-        cells = np.fromiter([*column.values, None], object)[column.indices]
-    else:
-        cells = np.where(np.isnan(column), None, column)  # type: ignore[call-overload]
-    return cells.tolist()  # type: ignore[no-any-return]
 
 
 def _joined_column(parts: Sequence[Column | None], lengths: Sequence[int]) -> Column:

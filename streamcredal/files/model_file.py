@@ -1,12 +1,14 @@
 """The model file: a signature, a version, a compressed MessagePack body and its SHA-256."""
 
 import hashlib
+import math
 import zlib
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from streamcredal.counts.named import NamedRecords
 from streamcredal.counts.state import NumericState, State
 from streamcredal.counts.values import plain
 from streamcredal.errors import MAX_MODEL_BYTES, InputError
@@ -91,6 +93,8 @@ def _is_sound(state: State) -> bool:
         _are_names(state.classes)
         and _are_names([feature.name for feature in state.features])
         and _are_names(state.selected)
+        and math.isfinite(state.spare_misses)
+        and (state.window is None or _is_window_sound(state.window, state))
         and _are_counts(state.class_counts, classes)
         and 0 <= state.seen < state.next_recut < 2**48
     ):
@@ -105,6 +109,22 @@ def _is_sound(state: State) -> bool:
         if (feature.counts.sum(axis=0) > state.class_counts).any():
             return False
     return True
+
+
+def _is_window_sound(window: NamedRecords, state: State) -> bool:
+    records = int(state.class_counts.sum())
+    kinds = {f.name: isinstance(f, NumericState) for f in state.features}
+    if not (
+        _are_counts(window.labels, records)
+        and (window.labels < len(window.classes)).all()
+        and (window.rows.dtype.kind, window.rows.shape) == ("f", (len(window.names), records))
+        and kinds == {n: v is None for n, v in zip(window.names, window.values, strict=True)}
+    ):
+        return False
+    rows = zip(window.rows, window.values, strict=True)
+    return not any(
+        ((row < 0) | (row >= len(values))).any() for row, values in rows if values is not None
+    )
 
 
 def _are_cells_sound(feature: NumericState, classes: int) -> bool:

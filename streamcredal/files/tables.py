@@ -82,11 +82,11 @@ class Table:
             self.id = None
         elif self.id and reading.id is None:
             reading.notify(f"Column {self.id!r} is taken as the id, not as a feature.")
-        self._skipped = {self.target, self.id, *self._columns(reading.ignore, "--ignore")}
-        self._nominal = {*source.nominal, *self._columns(reading.nominal, "--nominal")}
-        self._letter_case = dict.fromkeys(self._columns(reading.keep_case, "--keep-case"), "keep")
+        self._skipped = {self.target, self.id, *self.columns(reading.ignore, "--ignore")}
+        self._nominal = {*source.nominal, *self.columns(reading.nominal, "--nominal")}
+        self._letter_case = dict.fromkeys(self.columns(reading.keep_case, "--keep-case"), "keep")
         self._letter_case |= dict.fromkeys(
-            self._columns(reading.ignore_case, "--ignore-case"), "fold"
+            self.columns(reading.ignore_case, "--ignore-case"), "fold"
         )
         self._known = {
             headers.find_column(name, source.names) or name: name for name in reading.known
@@ -153,7 +153,7 @@ class Table:
             raise InputError(f"{flag} {wanted!r} is not a column; the file has {listed}")
         return found
 
-    def _columns(self, wanted: Iterable[str], flag: str) -> Iterator[str | None]:
+    def columns(self, wanted: Iterable[str], flag: str) -> Iterator[str | None]:
         names = self._source.names
         for name in wanted:
             if headers.find_column(name, names):

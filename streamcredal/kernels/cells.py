@@ -143,3 +143,41 @@ def mark_crowded(table: Table, crowded: Bools) -> None:
             if table.cell_members[feature.grid, place] == SEVERAL:
                 most = max(most, count)
         crowded[f] = 4 * most > records
+
+
+@kernel
+def refill_cells(table: Table, rows: Floats, labels: Ints) -> None:
+    """Empty the cells, and count these records in them on the finest grid."""
+    for f in range(len(table.features)):
+        feature = table.features[f]
+        for cell in range(feature.cells):
+            table.cell_counts[feature.grid, table.cell_places[feature.grid, cell]] = 0
+        feature.cells = feature.shift = 0
+    add_to_cells(table, rows, labels, 0, len(labels), np.zeros(4096, np.int64))
+
+
+@step
+def cell_holding(table: Table, feature: Records, value: float, c: int) -> int:
+    """Return the cell in which a class may have a record of this value, or −1."""
+    keys, member = table.cell_keys[feature.grid], key_of(value)
+    cell = first_at_least(keys, 0, feature.cells, member >> feature.shift)
+    if cell == feature.cells or keys[cell] != member >> feature.shift:
+        return -1
+    place = table.cell_places[feature.grid, cell]
+    held = table.cell_members[feature.grid, place]
+    possible = (held == member) | (held == SEVERAL)
+    return cell if possible and table.cell_counts[feature.grid, place, c] else -1
+
+
+@step
+def remove_from_cell(table: Table, feature: Records, cell: int, c: int) -> None:
+    keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
+    place, counts = places[cell], table.cell_counts[feature.grid, places[cell]]
+    counts[c] -= 1
+    for other in range(len(counts)):
+        if counts[other]:
+            return
+    feature.cells -= 1
+    for later in range(cell, feature.cells):
+        keys[later], places[later] = keys[later + 1], places[later + 1]
+    places[feature.cells] = place

@@ -5,24 +5,25 @@
 
 import math
 
-from streamcredal.kernels.evidence import count_bounds
-from streamcredal.kernels.jit import step
+from streamcredal.kernels.evidence import count_bounds, is_value
+from streamcredal.kernels.jit import slow_step, step
 from streamcredal.kernels.joints import LARGE, SMALL
-from streamcredal.kernels.table import Records, Rule, Table
+from streamcredal.kernels.table import NO_SLOT, Records, Rule, Table
 
 TIE = 1e-9  # rounding must not turn a tie into dominance
 
 
 @step
 def log_h(table: Table, rule: Rule, terms: Records, c: int, rival: int, x: float) -> float:
-    """Return the logarithm of equation 6 at `x`."""
+    """Return the logarithm of equation 6, times the ratio of the costs, at `x`."""
     rest, prior = rule.s - x, rule.class_weight
     ratio = (table.class_counts[c] + prior + rest) / (table.class_counts[rival] + prior + x)
+    ratio *= table.costs[c] / table.costs[rival]
     logarithm = 0.0
     for j in range(len(terms)):
         term = terms[j]
-        lower, _, total = count_bounds(table, term, term.slot, c)
-        _, upper, rival_total = count_bounds(table, term, term.slot, rival)
+        lower, _, total = count_bounds(table, term, term.tried, c)
+        _, upper, rival_total = count_bounds(table, term, term.tried, rival)
         ratio *= lower / (total + rest)
         if upper != rival_total:  # they cancel, even when both are zero
             ratio *= (rival_total + x) / (upper + x)
@@ -43,8 +44,8 @@ def _derivatives(
     slope, curvature = -own - other, other * other - own * own
     for j in range(len(terms)):
         term = terms[j]
-        _, _, total = count_bounds(table, term, term.slot, c)
-        _, upper, rival_total = count_bounds(table, term, term.slot, rival)
+        _, _, total = count_bounds(table, term, term.tried, c)
+        _, upper, rival_total = count_bounds(table, term, term.tried, rival)
         own = 1 / (total + rest)
         slope += own
         curvature += own * own
@@ -80,7 +81,63 @@ def least_favourable(table: Table, rule: Rule, terms: Records, c: int, rival: in
 
 
 @step
+def _line(table: Table, term: Records, slot: int, c: int, rival: int) -> tuple[float, float]:
+    """Return L and U. Of a missing feature's values, the worst has the greatest (U + x) / L."""
+    return count_bounds(table, term, slot, c)[0], count_bounds(table, term, slot, rival)[1]
+
+
+@step
+def _start_at_zero(table: Table, terms: Records, c: int, rival: int) -> bool:
+    """Try each missing feature at its worst value for x = 0. Say whether every L is positive."""
+    for j in range(len(terms)):
+        term, feature, steepest = terms[j], table.features[terms[j].feature], -1.0
+        term.tried = term.slot
+        for slot in range(feature.start, feature.stop if term.slot == NO_SLOT else feature.start):
+            if is_value(table, feature, slot):
+                lower, upper = _line(table, term, slot, c, rival)
+                height = upper / lower if lower else math.inf
+                if height > steepest:
+                    term.tried, steepest = slot, height
+        if count_bounds(table, term, term.tried, c)[0] == 0:
+            return False
+    return True
+
+
+@step
+def _next_worst(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> bool:
+    """Move to the next value that becomes the worst as x grows. Say whether one does before s."""
+    soonest, changing, successor = rule.s, -1, NO_SLOT
+    for j in range(len(terms)):
+        term, feature = terms[j], table.features[terms[j].feature]
+        if term.slot == NO_SLOT:
+            lower, upper = _line(table, term, term.tried, c, rival)
+            for slot in range(feature.start, feature.stop):
+                other_lower, other_upper = _line(table, term, slot, c, rival)
+                if is_value(table, feature, slot) and other_lower < lower:
+                    x = (upper * other_lower - other_upper * lower) / (lower - other_lower)
+                    if x < soonest:
+                        soonest, changing, successor = x, j, slot
+    if changing >= 0:
+        terms[changing].tried = successor
+    return changing >= 0
+
+
+@slow_step
 def margin(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> tuple[float, float]:
-    """Return inf ln h, which is positive when `c` dominates `rival`, and the `x` that gives it."""
-    x = least_favourable(table, rule, terms, c, rival)
-    return log_h(table, rule, terms, c, rival, x), x
+    """Return inf ln h, which is positive when `c` dominates `rival`, and the `x` that gives it.
+
+    With missing features ln h is convex only between the points where a worst value changes, so
+    each of those pieces' functions is minimised in turn.
+    """
+    least, where = math.inf, rule.s
+    if not _start_at_zero(table, terms, c, rival):
+        return -math.inf, where
+    while True:
+        x = least_favourable(table, rule, terms, c, rival)
+        value = log_h(table, rule, terms, c, rival, x)
+        if value < least:
+            least, where = value, x
+            for j in range(len(terms)):
+                terms[j].worst = terms[j].tried
+        if not _next_worst(table, rule, terms, c, rival):
+            return least, where

@@ -22,6 +22,8 @@ from streamcredal.kernels.table import (
 TERM = record_type(
     feature=np.int64,
     slot=np.int64,  # NO_SLOT where a missing value is still to be reckoned with
+    tried=np.int64,  # the slot that dominance is being tested with
+    worst=np.int64,  # the one that gave the least margin
     values=np.float64,  # V
     value_prior=np.float64,  # α / V
     total_prior=np.float64,  # α

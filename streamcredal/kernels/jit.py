@@ -60,18 +60,23 @@ def on_first_compile(announce: Callable[[], object]) -> None:
     event.register("numba:compile", Announcer())
 
 
+def _step(function: Callable[P, R], inline: bool) -> Callable[P, R]:
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(error_model="numpy", forceinline=inline, **options)(function)
+    return cast("Callable[P, R]", compiled)
+
+
 def step(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that only kernels call. It cannot allocate.
+    """Compile a function into the kernels that call it. It cannot allocate.
 
     Counting references to each array of a table would cost more than the arithmetic does.
     """
-    options: dict[str, Any] = {
-        "_nrt": False,
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-        "forceinline": True,
-    }
-    return cast("Callable[P, R]", numba.njit(error_model="numpy", **options)(function))
+    return _step(function, inline=True)
+
+
+def slow_step(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a step that is rarely reached, and is better kept out of the hot loop."""
+    return _step(function, inline=False)
 
 
 def record_kernel(function: Callable[P, R]) -> Callable[P, R]:

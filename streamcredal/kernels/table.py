@@ -46,6 +46,7 @@ FEATURE = record_type(
 PROGRESS = record_type(
     seen=np.int64,  # records ever learnt, which forgetting does not lower
     next_recut=np.int64,
+    spare_misses=np.float64,  # under a promised coverage
     classes_declared=np.bool_,
 )
 
@@ -67,6 +68,13 @@ class Table(NamedTuple):
     cell_members: Ints  # like cell_counts: the full key of the cell's only value, or SEVERAL
 
 
+class Batch(NamedTuple):
+    """Coded records."""
+
+    rows: Floats  # feature × record
+    labels: Ints
+
+
 class Rule(NamedTuple):
     """How a classifier turns counts into an answer.
 
@@ -80,3 +88,4 @@ class Rule(NamedTuple):
     criterion: int = CREDAL
     exponent: float = 1.0  # Hand and Yu's B
     missing_is_value: bool = False
+    miss_rate: float = 0.0  # 1 − the promised coverage, or 0 for no promise

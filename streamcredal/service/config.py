@@ -11,10 +11,13 @@ from typing import Annotated, Any
 import msgspec
 
 from streamcredal.classifiers import NaiveCredalClassifier
+from streamcredal.classifiers.settings import as_spelt
 from streamcredal.counts.counts import Growth
 from streamcredal.counts.state import NumericState, State, restore_state
 from streamcredal.counts.values import label_key
 from streamcredal.errors import InputError
+
+RETRACT = "retract"  # the field that makes a message a retraction
 
 Value = str | int | float | bool
 Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -61,7 +64,7 @@ class Records(Section):
         return {**dict.fromkeys(self.numeric), **self.nominal}
 
     def __post_init__(self) -> None:
-        names = [self.id, self.target, *self.numeric, *self.nominal, *self.retired]
+        names = [RETRACT, self.id, self.target, *self.numeric, *self.nominal, *self.retired]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"{repeated[0]!r} has two roles")
         if not self.features:
@@ -75,6 +78,11 @@ class Model(Section):
     warm_up: int = 100
     max_features: int | None = None
     criterion: str = "credal"
+    alpha: float = 0.0
+    missing_at_random: bool | list[str] = False
+    worst_case_missing: bool | list[str] = False
+    costs: dict[str, float] | None = None
+    coverage: float | None = None
     start: str | None = None
 
     @property
@@ -87,6 +95,7 @@ class Service(Section):
     max_waiting: Positive = 1_000_000
     remembered_ids: Positive = 1_000_000
     stop_when_refused: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.95
+    explain: bool = False
     metrics_host: str = "127.0.0.1"
     metrics_port: Annotated[int, msgspec.Meta(ge=0, lt=2**16)] | None = None
 
@@ -105,8 +114,9 @@ class Config(Section):
     def new_model(self, state: State | None = None) -> NaiveCredalClassifier:
         """Make the configured model, holding `state` if given, or say why that does not fit."""
         records = self.records
+        settings = as_spelt(self.model.settings, records.features, records.classes)
         model = NaiveCredalClassifier(
-            classes=records.classes, nominal_attributes=records.nominal, **self.model.settings
+            classes=records.classes, nominal_attributes=records.nominal, **settings
         )
         if state is not None:
             kept = [f for f in state.features if self.keeps(f.name, isinstance(f, NumericState))]

@@ -12,6 +12,7 @@ from streamcredal.kernels.table import Ints
 from streamcredal.service.config import Service
 
 IDS_IN_A_BLOCK = 50_000  # 800 kB, under Kafka's usual limit for a message
+RETRACTED = 1  # the lowest bit of a remembered record's hash
 _WAITING, _IDS = b"waiting/", b"ids/"
 
 

@@ -10,7 +10,7 @@ import msgspec
 from streamcredal.counts.values import is_missing, label_key, nominal_value, read_number
 from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
 from streamcredal.files.json_objects import read_object
-from streamcredal.service.config import Records
+from streamcredal.service.config import RETRACT, Records
 
 MAX_ID_LENGTH = 256
 _READABLE_BYTES = 2**16  # JSON may spend six bytes on one, so longer messages go in base64
@@ -65,6 +65,7 @@ class Case(NamedTuple):
     label: int | None  # a position among the configured classes
     fields: dict[str, Any]
     has_features: bool
+    retract: bool
 
 
 class Reader:
@@ -87,6 +88,9 @@ class Reader:
         if self._missing:
             fields = {name: None if self._marks_missing(v) else v for name, v in fields.items()}
         label = self._label(fields.get(self._records.target))
+        retract = fields.get(RETRACT) or False
+        if not isinstance(retract, bool):  # or the record would be learnt rather than forgotten
+            raise InputError(f"the field {RETRACT!r} must be true or false", "invalid_value")
         if self._derivation:
             self._derivation.apply(fields)
         key = (
@@ -94,7 +98,7 @@ class Reader:
             if type(identifier) is float
             else str(identifier).strip()
         )
-        return Case(identifier, key, label, fields, not self._features.isdisjoint(fields))
+        return Case(identifier, key, label, fields, not self._features.isdisjoint(fields), retract)
 
     def _marks_missing(self, value: Any) -> bool:
         if isinstance(value, str):

@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcredal.classifiers import NaiveCredalClassifier
-from streamcredal.counts.frames import Batch
+from streamcredal.classifiers.explanation import Explanation
+from streamcredal.counts.frames import take
 from streamcredal.counts.values import plain
 from streamcredal.errors import InputError, LimitError, ServiceError
-from streamcredal.kernels.table import NO_LABEL, UNSEEN, Ints
+from streamcredal.kernels.stream import COVERED, MISSED, UNJUDGED
+from streamcredal.kernels.table import NO_LABEL, UNSEEN, Batch, Ints
 from streamcredal.service import replies
 from streamcredal.service.config import Config
-from streamcredal.service.ledger import Ledger, Waiting
+from streamcredal.service.ledger import RETRACTED, Ledger, Waiting
 from streamcredal.service.lessons import Lesson, hash64
 from streamcredal.service.messages import Case, DeadLetter, Derivation, Message, Reader
-from streamcredal.service.replies import Expiry, Outcome, Reply
+from streamcredal.service.replies import Expiry, Outcome, Reply, Retraction
 
 MAX_VALUE_LENGTH = 1000
 _JUDGED_MESSAGES = 200
@@ -45,6 +47,7 @@ class Queued(NamedTuple):
     id_hash: int
     waiting: int
     issued: list[Any] | None  # the set of the waiting record that it labels
+    explanation: Explanation | None
 
 
 def relax_garbage_collector() -> None:
@@ -115,12 +118,18 @@ class _Work:
 
     def accept(self, case: Case, offset: int) -> None:
         """Queue a case, or raise and change nothing."""
-        if case.key in self.queue:  # what happens to this one depends on the earlier one's answer
+        explain = self.processor.config.service.explain
+        # What becomes of this one may depend on the counts, or on an earlier one's answer.
+        if explain or case.retract or case.key in self.queue:
             self.flush()
+        id_hash, is_waiting = hash64(case.key), case.key in self.ledger.waiting
+        known = self.ledger.learnt.get(id_hash)
+        if case.retract:
+            self._retract(case, offset, id_hash, known)
+            return
         if case.label is None and not case.has_features:
             raise InputError("the message has none of the configured features", "no_features")
-        id_hash, is_waiting = hash64(case.key), case.key in self.ledger.waiting
-        if id_hash in self.ledger.learnt:
+        if known is not None and not known & RETRACTED:
             raise InputError("a record with this id has already been learnt", "already_learnt")
         record, issued = case.fields, None
         if not case.has_features:
@@ -129,12 +138,51 @@ class _Work:
             earlier = self.ledger.get(case.key)
             record, issued = earlier.record, earlier.set
         row = self._code(record, case.label)
+        # Only an exact resend is refused: a corrected record is welcome under the same id.
+        if (
+            known is not None
+            and case.label is not None
+            and known == self._lesson(row, case.label).digests()[0] | RETRACTED
+        ):
+            raise InputError("this record and label were retracted", "retracted")
         if case.label is None:
             self.waiting += not is_waiting
         elif is_waiting:
             self.ledger.close(case.key)
             self.waiting -= 1
-        self.queue[case.key] = Queued(case, offset, row, id_hash, self.waiting, issued)
+        why = self.processor.model.explain_one(record) if explain and issued is None else None
+        self.queue[case.key] = Queued(case, offset, row, id_hash, self.waiting, issued, why)
+
+    def _lesson(self, row: bytes, label: int) -> Lesson:
+        return Lesson.of(self.counts, Batch(np.frombuffer(row).reshape(-1, 1), np.array([label])))
+
+    def _retract(self, case: Case, offset: int, id_hash: int, known: int | None) -> None:
+        if case.key in self.ledger.waiting:
+            self.ledger.close(case.key)
+            self.waiting, was = self.waiting - 1, "waiting"
+        elif known is None:
+            raise InputError("no record is waiting or remembered under this id", "unknown_id")
+        elif known & RETRACTED:
+            raise InputError("the record with this id has already been retracted", "retracted")
+        else:
+            row = self.counts.encode(case.fields)
+            learnable = case.label is not None and UNSEEN not in row
+            lesson = self._lesson(self.counts.packer(*row), case.label or 0) if learnable else None
+            if lesson is None or lesson.digests()[0] != known:
+                raise InputError(
+                    "a retraction must carry the features and the label as they were learnt",
+                    "not_learnt",
+                )
+            lesson.forget, was = True, "learnt"
+            lesson.teach(self.processor.model, self.processor.config)
+            self._record(lesson, np.array([[id_hash, known | RETRACTED]], np.int64))
+        source = self.partition, offset, self.waiting, self.processor.digest
+        self.output.replies.append((case.key, Retraction(case.id, was, *source)))
+
+    def _record(self, lesson: Lesson, pairs: Ints) -> None:
+        self.ledger.remember(pairs)
+        self.output.lessons.append(lesson)
+        self.output.ids.append(pairs)
 
     def _code(self, fields: dict[str, Any], label: int | None) -> bytes:
         row = self.counts.encode(fields)
@@ -160,17 +208,18 @@ class _Work:
         if not self.queue:
             return
         queue, self.queue = list(self.queue.values()), {}
-        cases, offsets, rows, id_hashes, waiting, _ = zip(*queue, strict=True)
+        cases, offsets, rows, id_hashes, waiting, *_ = zip(*queue, strict=True)
         labels = np.array([NO_LABEL if case.label is None else case.label for case in cases])
         batch = Batch(np.frombuffer(b"".join(rows)).reshape(len(queue), -1).T.copy(), labels)
         model, digest = self.processor.model, self.processor.digest
-        answers = model.run_batch(batch, *replies.WANTED)
+        verdicts = np.array([*map(self._verdict, queue)]) if model.coverage else None
+        answers = model.run_batch(batch, *replies.WANTED, verdicts=verdicts)
         ids = [case.id for case in cases]
         answered = replies.predictions(
             model, batch, answers, ids, self.partition, offsets, waiting, digest
         )
         for queued, prediction in zip(queue, answered, strict=True):
-            case, reply = queued.case, prediction
+            case, prediction.explanation = queued.case, queued.explanation
             if queued.issued is not None:
                 source = self.partition, queued.offset, queued.waiting, digest
                 self.output.replies.append(
@@ -179,14 +228,18 @@ class _Work:
                 continue
             if case.label is None:
                 self._keep_waiting(case, prediction.set)
-            self.output.replies.append((case.key, reply))
+            self.output.replies.append((case.key, prediction))
         learnt = np.flatnonzero(labels != NO_LABEL)
         if len(learnt):
-            lesson = Lesson.of(self.counts, batch.take(learnt))
-            pairs = np.column_stack([np.array(id_hashes, np.int64)[learnt], lesson.digests()])
-            self.ledger.remember(pairs)
-            self.output.lessons.append(lesson)
-            self.output.ids.append(pairs)
+            lesson = Lesson.of(self.counts, take(batch, learnt))
+            self._record(
+                lesson, np.column_stack([np.array(id_hashes, np.int64)[learnt], lesson.digests()])
+            )
+
+    def _verdict(self, queued: Queued) -> int:
+        if queued.issued is None or queued.case.label is None:
+            return UNJUDGED
+        return COVERED if self.counts.classes[queued.case.label] in queued.issued else MISSED
 
     def _keep_waiting(self, case: Case, issued: list[Any]) -> None:
         record = self._configured(case.fields)

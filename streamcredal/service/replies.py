@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from streamcredal.classifiers import CountingClassifier
-from streamcredal.counts.frames import Batch
+from streamcredal.classifiers.explanation import Explanation
 from streamcredal.kernels.stream import Answers
-from streamcredal.kernels.table import NO_LABEL, Bools
+from streamcredal.kernels.table import NO_LABEL, Batch, Bools
 
 WANTED = ("sets", "best", "unseen")
 
@@ -30,11 +30,20 @@ class Prediction(Reply, tag="prediction"):
     waiting: int  # records of this partition that wait for a label
     config: str
     label: Any = None
+    explanation: Explanation | None = None
 
 
 class Outcome(Reply, tag="outcome"):
     set: list[Any]  # as first issued
     label: Any
+    partition: int
+    offset: int
+    waiting: int
+    config: str
+
+
+class Retraction(Reply, tag="retraction"):
+    was: str  # "learnt" or "waiting"
     partition: int
     offset: int
     waiting: int

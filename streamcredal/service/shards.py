@@ -34,6 +34,7 @@ class Progress(msgspec.Struct):
     waiting: int = 0  # these two show whether the ledger read back is whole
     id_blocks: int = 0
     ledger_start: int = 0
+    spare_misses: float = 0.0  # each shard keeps the promised coverage on its own records
 
 
 class Change(msgspec.Struct, tag="change"):

@@ -21,7 +21,14 @@ def jncc2_cases(name, mode, small, **settings):
 
 @pytest.mark.parametrize("small", [False, True])
 @pytest.mark.parametrize("name", ["vote", "soybean"])
-@pytest.mark.parametrize(("mode", "settings"), [("paper", {})])
+@pytest.mark.parametrize(
+    ("mode", "settings"),
+    [
+        ("paper", {}),
+        ("mar", {"missing_at_random": True}),
+        ("conservative", {"worst_case_missing": True}),
+    ],
+)
 def test_sets_equal_jncc2s(mode, settings, name, small):
     model, cases = jncc2_cases(name, mode, small, **settings)
     answered = [(x, line) for x, line in cases if line != "?"]

@@ -6,7 +6,14 @@ from tests.samples import mixed_stream, one_by_one
 
 
 @pytest.mark.parametrize(
-    "model", [sc.NaiveCredalClassifier(), sc.NaiveBayes(), sc.RobustBayes(max_features=4)], ids=str
+    "model",
+    [
+        sc.NaiveCredalClassifier(),
+        sc.NaiveCredalClassifier(coverage=0.9, window=150, alpha=1),
+        sc.NaiveBayes(),
+        sc.RobustBayes(max_features=4),
+    ],
+    ids=str,
 )
 def test_rivers_checks_pass_with_none_skipped(model):
     assert not model._unit_test_skips()

@@ -164,3 +164,20 @@ def test_the_demo_shows_the_cost_of_missing_values(cli, tmp_path):
     normal = cohort[cohort.diagnosis == "normal"]
     assert normal.simple_reaction_ms.corr(normal.choice_reaction_ms) > 0.3
     assert cohort.isna().mean().sum() > 1.5 * normal.isna().mean().sum()
+
+
+def test_the_models_settings_reach_it_and_its_file(cli, table, tmp_path):
+    flags = "--alpha 1 --missing-at-random --worst-case-missing AGE --cost vd=3 --coverage 0.9"
+    flags += " --window 100 --max-features 3 --criterion interval -s 2 --warm-up 5"
+    printed = cli(
+        "run", table, "--target", "diagnosis", *flags.split(), "--json", "--save", tmp_path / "m"
+    )
+    model = sc.load(tmp_path / "m").clone()
+    assert (model.costs, model.worst_case_missing, model.window) == ({"VD": 3}, ["age"], 100)
+    assert json.loads(printed)["u65"] == sc.evaluate.sequential(model, X, Y).tally().u65
+    assert (
+        json.loads(cli("study", table, "--target", "diagnosis", *flags.split(), "--json"))[
+            "records"
+        ]
+        == 300
+    )

@@ -234,3 +234,54 @@ def test_stdio_answers_each_line_in_order(service):
 def test_a_bad_configuration_is_named(tmp_path, toml, cause):
     with pytest.raises(sc.InputError, match=cause):
         Service(tmp_path, toml)
+
+
+def test_a_retraction_works_once_and_makes_way_for_a_correction(service):
+    record = {"id": 1, "age": 70, "site": "a", "diagnosis": "AD"}
+    retraction, corrected = record | {"retract": True, "age": "70.0"}, record | {"diagnosis": "VD"}
+    answers = service(
+        retraction,
+        record,
+        record | {"id": 2},
+        retraction | {"age": 71},
+        retraction,
+        retraction,
+        record,
+        corrected,
+        retraction,
+    )
+    assert kinds(answers) == [
+        *["unknown_id", "prediction", "prediction", "not_learnt", "retraction"],
+        *["retracted", "retracted", "prediction", "not_learnt"],
+    ]
+    assert counts_by_name(service.model)["site"] == {"a": {"AD": 1, "VD": 1}}
+
+
+def test_a_retraction_removes_a_waiting_record(service):
+    answers = service(
+        {"id": 1, "age": 70}, {"id": 1, "retract": True}, {"id": 1, "diagnosis": "AD"}
+    )
+    assert (kinds(answers), answers[1]["was"]) == (
+        ["prediction", "retraction", "unknown_id"],
+        "waiting",
+    )
+    assert list(service.ledger.writes.values()) == [None]
+
+
+def test_settings_explanations_and_late_labels_are_the_librarys(tmp_path):
+    settings = 'coverage = 0.9\nalpha = 1\ncosts = { vd = 2 }\nmissing_at_random = ["age"]'
+    explaining = Service(tmp_path, f"{RECORDS}[model]\n{settings}\n[service]\nexplain = true")
+    quiet, (X, y) = Service(tmp_path, f"{RECORDS}[model]\n{settings}"), mixed_stream(300)
+    model, messages, expected = explaining.model.clone(), [], []
+    assert model.costs == {"VD": 2}
+    for i, x in enumerate(X):
+        messages.append({"id": i, **x})
+        expected.append(model.explain_one(x))
+        if i >= 20:
+            messages.append({"id": i - 20, "diagnosis": y[i - 20]})
+            model.learn_one(X[i - 20], y[i - 20], issued=expected[i - 20].set)
+    for service in (quiet, explaining):
+        replies = [reply for reply in service(*messages) if reply["event"] == "prediction"]
+        assert [reply["set"] for reply in replies] == [why.set for why in expected]
+    margins = [left["margin"] for reply in replies for left in reply["explanation"]["excluded"]]
+    assert margins == pytest.approx([left.margin for why in expected for left in why.excluded])

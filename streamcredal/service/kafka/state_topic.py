@@ -179,6 +179,7 @@ class Replica:
             if live is not None and live is not shard.model:
                 lesson.teach(live, self._config)
         shard.progress = write.progress
+        shard.model.counts.spare_misses = write.progress.spare_misses
         shard.unsealed_ids += write.ids
         return False
 
@@ -192,4 +193,7 @@ def export(config: Config) -> NaiveCredalClassifier:
         for p, offset in replica.group_offsets.items():
             if offset.offset > replica.shards[p].progress.next_offset:
                 raise topics.state_lost(clients, "is behind the group's offsets")
+        # The shards' thresholds differ; the file gets the most cautious of those in use.
+        used = [shard.model.counts for shard in replica.shards if shard.model.n_learnt]
+        replica.model.counts.spare_misses = min((c.spare_misses for c in used), default=0.0)
         return replica.model

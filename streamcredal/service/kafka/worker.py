@@ -41,7 +41,7 @@ def serve(
     ServiceError
         If the guarantees cannot be kept. The message gives the cause and the remedy.
     """
-    warm_kernels()  # now, rather than while the group waits for this member
+    warm_kernels(config.service.explain)  # now, not while the group waits for this member
     relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 
@@ -137,10 +137,12 @@ class Worker:
         replica, done = self._state.replica, {}
         self._processor.model = replica.model
         for p, messages in batches.items():
+            shard = replica.shards[p]
+            replica.model.counts.spare_misses = shard.model.counts.spare_misses
             output = self._processor.process(p, self._state.ledgers[p], messages, time.time())
             if output.halt:
                 raise output.halt
-            shard = replica.shards[p]
+            shard.model.counts.spare_misses = replica.model.counts.spare_misses
             if shard.model is not replica.model:
                 for lesson in output.lessons:
                     lesson.teach(shard.model, self._config)
@@ -217,12 +219,18 @@ class Worker:
         """Move a shard on by one change. Return its records, and a snapshot's if one is due."""
         shard, shard_log = self._state.replica.shards[p], self._state.replica.logs[p]
         ledger, first = self._state.ledgers[p], shard.origin is None
-        due = first or shard_log.snapshot_due
+        retracts = any(lesson.forget for lesson in output.lessons)  # its old change must go
+        due = first or retracts or shard_log.snapshot_due
         if due:
             ledger.seal()
         sequence = shard.progress.sequence + 1
         shard.progress = Progress(
-            sequence, next_offset, len(ledger.waiting), len(ledger.blocks), ledger.start
+            sequence,
+            next_offset,
+            len(ledger.waiting),
+            len(ledger.blocks),
+            ledger.start,
+            shard.model.counts.spare_misses,
         )
         shard.origin = shard.origin or self._state.origin
         # Written beside a snapshot too, so that followers need not rebuild their models.

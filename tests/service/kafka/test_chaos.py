@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.deployment import Deployment, messages_of, wait_until
+from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import mixed_stream
 from tests.service.kafka.faults import STEPS
 from tests.service.kafka.verifier import verify
@@ -126,7 +126,8 @@ def test_three_workers_on_six_partitions(own_broker, tmp_path, request):
 
 def test_one_worker_on_one_partition_equals_run(own_broker, tmp_path, request, cli):
     chance = random.Random(2003)
-    service = Deployment(own_broker.address, tmp_path, kafka=QUICK)
+    records = RECORDS + "[model]\ncoverage = 0.9\nmax_features = 3"  # state beyond the counts
+    service = Deployment(own_broker.address, tmp_path, kafka=QUICK, records=records)
     request.addfinalizer(service.close)
     X, y = mixed_stream(60_000)
     messages = messages_of(X, [None if i % 5 == 0 else label for i, label in enumerate(y)])

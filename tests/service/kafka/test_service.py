@@ -186,3 +186,19 @@ def test_sasl_ssl_with_the_secret_from_the_environment(secured):
     assert "wrong-secret" not in refused.log
     service.start(env=os.environ | {"KAFKA_PASSWORD": "hunter2"})
     assert service.read(at_least=1)[0]["id"] == 1
+
+
+def test_a_retraction_reaches_the_export_and_outlasts_a_restart(deploy):
+    service, messages = deploy(partitions=2), messages_of(*mixed_stream(40))
+    retractions = [message | {"retract": True} for message in messages[:10]]
+    service.send(messages + retractions)
+    worker = service.start()
+    service.read(at_least=50)
+    worker.leave()
+    service.send(retractions + messages[:10])
+    service.start()
+    assert {letter["reason"] for letter in service.read("dead_letters", 20)} == {"retracted"}
+    config = load_config(service.config)
+    expected = config.new_model()
+    expected.learn_many(*(column[10:] for column in mixed_stream(40)))
+    assert counts_by_name(export(config), bins=False) == counts_by_name(expected, bins=False)
