@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench quality chaos broker
+.PHONY: demo test lint bench quality chaos installs broker
 
 demo: .venv/installed
 	$(BIN)/streamcredal demo
@@ -19,6 +19,9 @@ bench: .venv/installed-bench .venv/moa/installed
 
 chaos: .venv/installed-dev
 	STREAMCREDAL_LONG_CHAOS=1 STREAMCREDAL_REQUIRE_TOOLS=1 $(BIN)/pytest -s tests/service/kafka/test_chaos.py
+
+installs: .venv/installed-dev
+	$(BIN)/python scripts/check_installs.py $(PYTHONS)
 
 broker:
 	$(PYTHON) scripts/kafka_broker.py

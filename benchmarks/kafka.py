@@ -1,12 +1,14 @@
 """The service on a real broker, with transactions, beside two loops written by hand."""
 
 import json
+import subprocess
 import sys
 import tempfile
 import threading
 import time
 from contextlib import closing
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
@@ -14,7 +16,7 @@ from kafka.protocol.consumer import OffsetSpec
 from river import naive_bayes
 
 from benchmarks.harness import VERSUS, heading, numeric_table, records, row, versus
-from scripts.kafka_broker import Broker
+from scripts.kafka_broker import Broker, free_port
 from tests.deployment import Deployment, wait_until
 
 RECORDS = f"""[records]
@@ -157,6 +159,22 @@ def recovery(service, learnt, total):
     return taken
 
 
+def monitor_reading(service):
+    """Return the replies a second that a monitor reads, and its memory along the way, in MB."""
+    port, marks = free_port(), {}
+    monitor = service.start("-m", "streamcredal", "monitor", service.config, "--port", port)
+    monitor.await_log("The page is at")
+    for target in (100_000, 1_000_000):
+        while (
+            read := json.load(urlopen(f"http://127.0.0.1:{port}/figures.json"))["total"]["records"]
+        ) < target:
+            time.sleep(0.3)
+        memory = subprocess.check_output(["ps", "-o", "rss=", "-p", str(monitor.pid)])
+        marks[target] = read, time.perf_counter(), int(memory) / 1024
+    (first, started, early), (last, ended, late) = marks.values()
+    return (last - first) / (ended - started), early, late
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "kafka")) as broker:
 
@@ -190,6 +208,16 @@ def main():
         with deployed(more="[service]\nremembered_ids = 100000") as service:
             for learnt, total in ((0, 100_000), (100_001, 1_000_000)):
                 row(f"{total:,}", f"{recovery(service, learnt, total):.2f}")
+            reading, early, late = monitor_reading(service)
+
+        heading(
+            "The monitor on those replies",
+            "replies/s",
+            "beside one worker",
+            "memory at 100,000",
+            "at 1M",
+        )
+        row(f"{reading:,.0f}", f"{reading / ours:.1f}×", f"{early:.0f} MB", f"{late:.0f} MB")
 
 
 if __name__ == "__main__":

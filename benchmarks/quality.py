@@ -1,4 +1,4 @@
-"""How good the answers are on the real tables: the figures of docs/study.md and docs/settings.md."""
+"""The quality of the answers on real tables, for docs/study.md and docs/settings.md."""
 
 import warnings
 from collections import deque
@@ -8,7 +8,7 @@ from crepes import ConformalClassifier
 
 import streamcredal as sc
 from benchmarks.harness import heading, row
-from benchmarks.real_tables import CODED, load
+from benchmarks.real_tables import CODED, averaged, load, orders, second_halves
 from streamcredal.figures import Tally
 
 NCC = sc.NaiveCredalClassifier
@@ -19,29 +19,10 @@ SETTINGS = [
     {"alpha": 1, **MAR},
     {"alpha": 1, **MAR, "max_features": 20},
     {"alpha": 1, **MAR, "s": 0.25},
-    {"alpha": 1, **MAR, "s": 0.25, "max_features": 20},
+    {"alpha": 0.3, **MAR, "s": 0.1},  # the best of a small grid, on other orders of these tables
     {"alpha": 1, **MAR, "coverage": 0.95},
     {"coverage": 0.95},
 ]
-
-
-def orders(X, y, seeds=range(5)):
-    for seed in seeds:
-        order = np.random.default_rng(seed).permutation(len(y))
-        yield X.iloc[order], y[order]
-
-
-def averaged(tallies):
-    tallies = list(tallies)
-    names = ("u65", "determinacy", "coverage", "mean_set_size")
-    return np.array([np.mean([getattr(t, name) for t in tallies]) for name in names])
-
-
-def second_halves(model, X, y, seeds=range(5)):
-    half = slice(len(y) // 2, None)
-    return averaged(
-        sc.evaluate.sequential(model.clone(), *o).tally(half) for o in orders(X, y, seeds)
-    )
 
 
 def delayed(model, X, y, delay):

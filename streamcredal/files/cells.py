@@ -20,6 +20,7 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[.' \u00a0\u202f]\d{3})+(?:,\d*)?"),
 }
 _DECIMAL = {mark: re.compile(rf"[+-]?\d*[{mark}]\d+(?:[eE][+-]?\d+)?") for mark in (".", ",")}
+_PLAIN_DIGITS = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF0B, 0xFF1A)}}
 _OTHER = {".": ",", ",": "."}
 
 
@@ -101,7 +102,7 @@ class Notation:
         if self.is_missing(cell):
             return math.nan
         if isinstance(cell, str):
-            cell = cell.replace("−", "-")
+            cell = cell.translate(_PLAIN_DIGITS)
             if _GROUPED[self.decimal].fullmatch(cell):
                 cell = re.sub(rf"[^\d{self.decimal}+-]", "", cell)
         number = read_number(self.with_point(cell))

@@ -1,5 +1,6 @@
 """Cleaning one column of a file, chunk by chunk, and naming the cell when that cannot be done."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -14,6 +15,11 @@ from streamcredal.files.cells import Notation, distinct_cells
 from streamcredal.kernels.table import Floats
 
 _ENOUGH_TO_JUDGE = 20
+
+
+def _outline(text: str) -> str:
+    """Reduce a value to what stays when it is typed carelessly."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
 def rows_by_value(factors: Factors) -> list[int]:
@@ -81,7 +87,7 @@ class NominalColumn:
         self.name, self.notation, self.letter_case = name, notation, letter_case
         self.vocabulary = Vocabulary(name, declared, inferred=False)
         self.spellings: dict[str, Any] = {}  # the first of each value
-        self._by_folded = {text.casefold(): text for text in self.vocabulary.codes}
+        self._by_folded = {_outline(text): text for text in self.vocabulary.codes}
 
     def clean(self, column: Any, before: int) -> Factors:
         cells = distinct_cells(self.name, column)
@@ -103,11 +109,11 @@ class NominalColumn:
             return None
         value = self.notation.with_point(cell)
         text = nominal_value(self.name, value)
-        first = self._by_folded.setdefault(text.casefold(), text)
+        first = self._by_folded.setdefault(_outline(text), text)
         if first != text and self.letter_case != "keep" and text not in vocabulary.codes:
             if self.letter_case != "fold" and not are_yes_no_letters(self._by_folded):
                 raise InputError(
-                    f"it differs from {first!r} only in letter case. If they are one value, use "
+                    f"it differs from {first!r} only in case or the like. If they are one, use "
                     f"--ignore-case {self.name!r}; if two, --keep-case {self.name!r}"
                 )
             value = text = first
@@ -144,6 +150,13 @@ class LabelColumn:
             raise LimitError(
                 f"column {self.name!r} has more than {MAX_CLASSES:,} classes, the limit"
             )
+        firsts: dict[str, Any] = {}
+        for key, label in self._classes.items():
+            if firsts.setdefault(_outline(key), label) != label:
+                raise InputError(
+                    f"column {self.name!r} has both {firsts[_outline(key)]!r} and {label!r}; "
+                    "spell them alike if they are one class, or more distinctly if two"
+                )
 
     def clean(self, column: Any, before: int) -> Factors:
         cells = distinct_cells(self.name, column)

@@ -14,6 +14,7 @@ from typing import IO, Any, Protocol, cast
 
 import pyarrow as pa
 import pyarrow.compute
+import pyarrow.json
 
 from streamcredal.counts.values import nominal_value, tidy
 from streamcredal.errors import InputError
@@ -65,31 +66,46 @@ class JsonLines:
 
     def __init__(self, opener: Opener, encoding: str) -> None:
         self._lines = partial(text_lines, opener, encoding)
-        self.names: list[str] = []
         self.nominal: list[str] = []
         self.names = list(next(self.chunks(), {}))
         if not self.names:
             raise InputError("the file is empty")
 
-    def _objects(self) -> Iterator[dict[str, Any]]:
-        for number, line in enumerate(self._lines(), 1):
-            try:
-                if not line.isspace():
-                    yield read_object(line.encode())
-            except InputError as error:
-                raise InputError(f"line {number}: {error}") from None
-
     def chunks(self, only: str | None = None) -> Iterator[dict[str, Any]]:
-        objects = self._objects()
-        while rows := list(islice(objects, 10_000)):
-            keys: dict[str, Any] = {}
-            for row in rows:
-                keys |= row
-            yield {
-                name: [row.get(key) for row in rows]
-                for name, key in zip(headers.column_names(list(keys)), keys, strict=True)
-                if only in (None, name)
-            }
+        lines, before = self._lines(), 0
+        while block := list(islice(lines, 10_000)):
+            columns = self._typed(block) or self._mixed(block, before)
+            named = zip(headers.column_names(list(columns)), columns.values(), strict=True)
+            yield {name: column for name, column in named if only in (None, name)}
+            before += len(block)
+
+    @staticmethod
+    def _typed(block: list[str]) -> dict[str, Any] | None:
+        """Read lines quickly, if each key has one plain type: "?" among numbers is two."""
+        data = "".join(block).encode()
+        whole = pyarrow.json.ReadOptions(
+            use_threads=False, block_size=min(len(data) + 1, 2**31 - 1)
+        )
+        try:
+            table = pyarrow.json.read_json(pa.BufferReader(data), whole)
+        except pa.ArrowException:
+            return None
+        if any(pa.types.is_temporal(kind) for kind in table.schema.types):  # it respells dates
+            return None
+        return {name: table[name].combine_chunks() for name in table.column_names}
+
+    @staticmethod
+    def _mixed(block: list[str], before: int) -> dict[str, Any]:
+        rows: list[dict[str, Any]] = []
+        keys: dict[str, Any] = {}
+        for number, line in enumerate(block, before + 1):
+            try:
+                rows += [] if line.isspace() else [read_object(line.encode())]
+            except InputError as error:
+                raise InputError(f"line {number}: {error}; each line must be one object") from None
+        for row in rows:
+            keys |= row
+        return {key: [row.get(key) for row in rows] for key in keys}
 
 
 @dataclass

@@ -4,6 +4,7 @@ import difflib
 import gzip
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,8 +12,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from streamcredal.counts.frames import Column, Columns
+from streamcredal.counts.frames import Column, Columns, arrow_numbers
 from streamcredal.errors import InputError
 from streamcredal.files import headers
 from streamcredal.files.cells import Notation, decimal_mark, distinct_cells
@@ -125,7 +127,15 @@ class Table:
         return [name for name in unused if not name.startswith(headers.UNNAMED)]
 
     def chunks(self) -> Iterator[Chunk]:
-        """Give the records, once."""
+        """Give the records, once. The next chunk is read while the caller works on this one."""
+        chunks = self._read()
+        with ThreadPoolExecutor(1) as reader:
+            ahead = reader.submit(next, chunks, None)
+            while (chunk := ahead.result()) is not None:
+                ahead = reader.submit(next, chunks, None)
+                yield chunk
+
+    def _read(self) -> Iterator[Chunk]:
         before = 0
         for raw in self._raw:
             length = len(next(iter(raw.values())))
@@ -240,10 +250,10 @@ def _without_blank_rows(chunks: Iterable[dict[str, Any]]) -> Iterator[dict[str, 
     for raw in chunks:
         length = len(next(iter(raw.values()), ()))
         blank = np.ones(length, np.bool_)
-        for name, column in raw.items():
+        for column in raw.values():
             if not blank.any():
                 break
-            blank &= _blank_cells(name, column)
+            blank &= _blank_cells(column)
         if not blank.any():
             if length:
                 yield raw
@@ -255,9 +265,12 @@ def _without_blank_rows(chunks: Iterable[dict[str, Any]]) -> Iterator[dict[str, 
             }
 
 
-def _blank_cells(name: str, column: Any) -> Any:
-    numbers = Notation().quick_numbers(column)
-    if numbers is not None:
-        return np.isnan(numbers)
-    cells = distinct_cells(name, column)
-    return np.array([*(cell in (None, "") for cell in cells.values), True])[cells.indices]
+def _blank_cells(column: Any) -> Any:
+    if isinstance(column, list):
+        return np.array(
+            [cell is None or (isinstance(cell, str) and not cell.strip()) for cell in column]
+        )
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        lengths = pc.binary_length(pc.utf8_trim_whitespace(column)).cast(pa.int64())
+        return arrow_numbers(lengths, np.int64, 0) == 0
+    return arrow_numbers(column.is_null().cast(pa.int8()), np.int8, 0) == 1

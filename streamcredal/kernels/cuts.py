@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamcredal.kernels.cells import value_of
-from streamcredal.kernels.jit import kernel, step
+from streamcredal.kernels.jit import kernel, long_kernel, step
 from streamcredal.kernels.table import MAX_CELLS, Bools, Floats, Ints, Records, Table
 
 # A bin that is small beside the missing count has so wide an upper count that sets would grow
@@ -117,7 +117,7 @@ def _accumulate(table: Table, feature: Records, below: Ints) -> None:
         below[cell + 1, classes] = below[cell, classes] + records
 
 
-@kernel
+@long_kernel
 def find_cuts(table: Table, warming_up: bool, opens: Bools) -> None:
     """Mark in `opens` (grid × capacity) each cell that opens a new bin."""
     classes = len(table.class_counts)

@@ -35,15 +35,22 @@ def _cache_folder() -> Path | None:
 CACHE_FOLDER = _cache_folder()
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
+def kernel(function: Callable[P, R], nogil: bool = False) -> Callable[P, R]:
     """Compile a function that Python calls, and cache it on disk."""
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        compiled = numba.njit(cache=CACHE_FOLDER is not None, error_model="numpy")(function)
+        compiled = numba.njit(cache=CACHE_FOLDER is not None, error_model="numpy", nogil=nogil)(
+            function
+        )
     finally:
         config.CACHE_DIR = users_folder
     return cast("Callable[P, R]", compiled)
+
+
+def long_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a kernel that lets other threads run meanwhile, such as a file's reader."""
+    return kernel(function, nogil=True)
 
 
 def on_first_compile(announce: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ from streamcredal.kernels.coverage import settle, threshold_of
 from streamcredal.kernels.criteria import keep_overlapping, keep_undominated
 from streamcredal.kernels.evidence import TERM, collect_terms, count_classes, find_slots
 from streamcredal.kernels.guesses import guess, normalise
-from streamcredal.kernels.jit import kernel, step
+from streamcredal.kernels.jit import long_kernel, step
 from streamcredal.kernels.joints import JOINT, bound_joints, bound_posteriors
 from streamcredal.kernels.table import (
     BEST,
@@ -128,7 +128,7 @@ def _run(
     return stop
 
 
-@kernel
+@long_kernel
 def run_records(
     table: Table, rule: Rule, batch: Batch, extras: Extras, start: int, answers: Answers
 ) -> int:

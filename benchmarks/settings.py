@@ -1,0 +1,58 @@
+"""What each classifier, setting and method costs, on numeric records as in `library`."""
+
+import streamcredal as sc
+from benchmarks.harness import classify_then_learn, heading, numeric_table, records, row, seconds
+from streamcredal.classifiers import from_bytes
+
+NCC = sc.NaiveCredalClassifier
+SETTINGS = [
+    {"alpha": 1},
+    {"missing_at_random": True},
+    {"worst_case_missing": True},
+    {"criterion": "interval"},
+    {"max_features": 8},
+    {"costs": {0: 5}},
+    {"coverage": 0.95},
+    {"window": 2000},
+]
+
+
+def main():
+    X, y = numeric_table(200_000)
+    stream = records(X[:30_000], y[:30_000])
+    models = {
+        "the NCC's defaults": NCC(),
+        "`NaiveBayes`": sc.NaiveBayes(),
+        "`RobustBayes`": sc.RobustBayes(),
+    }
+    models |= {"`{}={}`".format(*next(iter(s.items()))): NCC(**s) for s in SETTINGS}
+    heading("µs to classify and learn a record", "model", "30,000 dicts", "a frame of 200,000")
+    for name, model in models.items():
+        single = seconds(lambda m=model: classify_then_learn(m.clone(), stream), 5) / len(stream)
+        batch = seconds(lambda m=model: sc.evaluate.sequential(m.clone(), X, y), 5) / len(y)
+        row(name, f"{1e6 * single:.1f}", f"{1e6 * batch:.2f}")
+
+    model, some = NCC(), stream[:2000]
+    model.learn_many(X, y)
+    heading("µs a call", "method", "µs")
+    for name in (
+        "predict_set_one",
+        "predict_one",
+        "predict_proba_one",
+        "predict_interval_one",
+        "explain_one",
+    ):
+        method = getattr(model, name)
+        row(
+            f"`{name}`",
+            f"{1e6 * seconds(lambda f=method: [f(x) for x, _ in some]) / len(some):.1f}",
+        )
+    both = seconds(lambda: [(model.forget_one(*r), model.learn_one(*r)) for r in some]) / len(some)
+    row("`forget_one` and `learn_one`", f"{1e6 * both:.1f}")
+    saved = model.to_bytes()
+    for name, work in {
+        "`save`, to bytes": model.to_bytes,
+        "`load`, from bytes": lambda: from_bytes(saved),
+        "`merge`": lambda: model.clone().merge(model),
+    }.items():
+        row(name, f"{1e6 * seconds(work):,.0f}")
