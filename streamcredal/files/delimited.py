@@ -10,6 +10,7 @@ from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 
 from streamcredal.errors import InputError

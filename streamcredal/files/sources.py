@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import IO, Any, Protocol, cast
 
 import pyarrow as pa
-import pyarrow.compute
 import pyarrow.json
 
 from streamcredal.counts.values import nominal_value, tidy
