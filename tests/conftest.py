@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from scripts.kafka_broker import Broker, UnavailableError
-from streamcredal.classifiers.warming import warm_kernels
+from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.cli import main
 from tests.deployment import Deployment
 
@@ -19,7 +19,9 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart():
-    warm_kernels(explanations=True)  # once, rather than in every process that the tests start
+    warm_service_kernels(
+        explanations=True
+    )  # once, rather than in every process that the tests start
 
 
 @pytest.fixture(scope="session")

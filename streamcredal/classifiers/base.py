@@ -71,18 +71,18 @@ class CountingClassifier(base.Classifier):
 
         Under `coverage`, a late label is judged against `issued`, the set that its record got.
         """
-        counts, missed = self.counts, None
-        if self.rule.miss_rate:
-            answer = (
-                self.predict_set_one(x) if issued is None else settings.distinct("issued", issued)
-            )
+        counts, answer = self.counts, issued
+        if not self.rule.miss_rate:
+            answer = None
+        elif issued is None:
+            answer = self.predict_set_one(x)
+        else:
+            answer = settings.distinct("issued", issued)
         packed, label = counts.admit(x, y)
-        if self.rule.miss_rate and answer:
-            missed = y not in answer
         while (outcome := records.learn_record(counts.table, packed, label)) == records.NO_ROOM:
             counts.maintain()
-        if missed is not None:
-            settle_record(counts.table, self.rule, missed)
+        if answer:
+            settle_record(counts.table, self.rule, y not in answer)
         if counts.window and (oldest := counts.window.push(packed, label)):
             records.forget_record(counts.table, *oldest, False)
         if outcome:
@@ -96,7 +96,7 @@ class CountingClassifier(base.Classifier):
         """Return the classes that the data cannot rule out; none until two classes are known."""
         counts = self.counts
         answer = bytearray(len(counts.classes))
-        records.classify_record(counts.table, self.rule, counts.pack(x), answer)
+        records.classify_record(counts.table, self.rule, counts.pack_and_keep(x), answer)
         key = bytes(answer)
         labels = self._sets.get(key)
         if labels is None:
@@ -109,7 +109,7 @@ class CountingClassifier(base.Classifier):
         """Return the one best guess, which is in the set whenever that is not empty."""
         counts = self.counts
         probabilities = np.empty(len(counts.classes))
-        best = records.guess_record(counts.table, self.rule, counts.pack(x), probabilities)
+        best = records.guess_record(counts.table, self.rule, counts.pack_and_keep(x), probabilities)
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:

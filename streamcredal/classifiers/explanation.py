@@ -83,7 +83,7 @@ class Explainer:
 
     def __init__(self, counts: Counts, rule: Rule, packed: bytes) -> None:
         self.counts, self.table, self.rule = counts, counts.table, rule
-        self.terms = records.terms_of(counts.table, rule, packed)
+        self.terms = records.terms_of(counts.table, rule, packed, np.False_)
         self.names = list(counts.positions)
 
     def explain(self, answer: frozenset[Any], best: Any) -> Explanation:

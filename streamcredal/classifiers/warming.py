@@ -2,11 +2,19 @@
 
 from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
 
+_RECORDS = [{"number": 1.0, "word": "a"}, {"number": 2.0, "word": "b"}]
 
-def warm_kernels(explanations: bool = False) -> None:
+
+def warm_kernels() -> NaiveCredalClassifier:
+    """Ready the kernels for batches, and return the model that was used to."""
     model = NaiveCredalClassifier()
-    model.learn_many([{"number": 1.0, "word": "a"}, {"number": 2.0, "word": "b"}], [0, 1])
+    model.learn_many(_RECORDS, [0, 1])
+    return model
+
+
+def warm_service_kernels(explanations: bool) -> None:
+    model = warm_kernels()
     model.merge(model)
     if explanations:
-        model.explain_one({"number": 1.0, "word": "a"})
-    model.forget_one({"number": 1.0, "word": "a"}, 0)
+        model.explain_one(_RECORDS[0])
+    model.forget_one(_RECORDS[0], 0)

@@ -1,6 +1,7 @@
 """The command line: a module for each command, which only parses and prints."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -38,6 +39,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     gc.set_threshold(100_000)  # or a fifth of the start-up goes on scanning new modules
+    atexit.register(gc.freeze)  # and as much again on a last collection
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -18,7 +18,7 @@ def announce_compiling() -> None:
         if CACHE_FOLDER
         else "set NUMBA_CACHE_DIR to a writable folder to keep them"
     )
-    on_first_compile(lambda: notify(f"Compiling the kernels, for about 15 seconds; {again}."))
+    on_first_compile(lambda: notify(f"Compiling the kernels, for about 20 seconds; {again}."))
 
 
 def log_to_standard_error() -> None:

@@ -62,11 +62,13 @@ def main(arguments: argparse.Namespace) -> None:
     )
     announce_compiling()
     from streamcredal import evaluate
+    from streamcredal.classifiers.warming import warm_kernels
     from streamcredal.files.chunks import joined, shuffled
     from streamcredal.files.tables import open_table
     from streamcredal.service.table_run import TableRun
 
     config, model, reading = _starting_point(arguments)
+    reading.meanwhile = warm_kernels
     with ExitStack() as stack:
         listeners = list(_listeners(arguments, stack))
         with open_table(arguments.file, reading) as table:

@@ -23,9 +23,8 @@ from streamcredal.errors import (
     InputError,
     LimitError,
 )
-from streamcredal.kernels.cells import mark_crowded
-from streamcredal.kernels.cuts import find_cuts, sum_bins
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, UNSEEN, Records
+from streamcredal.kernels.cuts import Bins, find_bins
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, UNSEEN, Floats, Ints, Records
 
 Record = Mapping[Any, Any]
 Features = bool | Collection[Any]  # all, none, or those named
@@ -83,6 +82,7 @@ class Counts:
         self.declarations = declarations
         self.table = layout.empty_table(declarations.classes is not None)
         self.window = Window(declarations.window) if declarations.window else None
+        self._last: tuple[dict[Any, Any], list[float]] | None = None  # see `pack_and_keep`
         self.classes: list[Any] = []
         self.class_codes: dict[Any, int] = {}
         self.positions: dict[Hashable, int] = {}
@@ -149,14 +149,27 @@ class Counts:
     def pack(self, x: Record) -> bytes:
         return self.packer(*self.encode(x))
 
+    def pack_and_keep(self, x: Record) -> bytes:
+        """Pack a record that will probably be learnt next, which then need not be coded again."""
+        row = self.encode(x)
+        self._last = {**x}, row
+        return self.packer(*row)
+
     def admit(self, x: Record, y: Any) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
-        row = self.encode(x)
+        last, self._last = self._last, None
         try:
+            row = last[1] if last and last[0] == x else None
             label = self.class_codes.get(y)
-        except TypeError:
-            label = None
-        if label is None or UNSEEN in row or self.has_new_feature(x):
+        except (TypeError, ValueError):  # values with no plain equality, or a list as the label
+            row = label = None
+        if row is None:
+            row = self.encode(x)
+        if (
+            label is None
+            or UNSEEN in row
+            or (not self._names.issuperset(x) and self.has_new_feature(x))
+        ):
             growth = Growth()
             self.plan_classes(growth, [y])
             for name, value in x.items():
@@ -168,8 +181,6 @@ class Counts:
         return self.packer(*row), label
 
     def has_new_feature(self, x: Record) -> bool:
-        if self._names.issuperset(x):
-            return False
         return not all(is_missing(x[name]) for name in x.keys() - self._names)
 
     def plan_classes(self, growth: Growth, labels: Iterable[Any]) -> None:
@@ -239,6 +250,7 @@ class Counts:
         self.classes += growth.classes
         self.positions, self.vocabularies = positions, vocabularies
         self._names = frozenset(positions)
+        self._last = None
         self._coders = [
             (name, None if vocabulary is None else vocabulary.__getitem__)
             for name, vocabulary in zip(positions, vocabularies, strict=True)
@@ -249,13 +261,12 @@ class Counts:
 
     def _describe(self, features: Mapping[Hashable, Vocabulary | None]) -> Records:
         new = np.zeros(len(features), FEATURE)
-        for feature, (name, vocabulary) in zip(new, features.items(), strict=True):
-            feature.at_random = includes(self.declarations.at_random, name)
-            feature.worst_case = includes(self.declarations.worst_case, name)
-            if vocabulary is None:
-                feature.numeric = True
-            else:
-                feature.declared, feature.values = vocabulary.declared, len(vocabulary.codes)
+        vocabularies, declarations = features.values(), self.declarations
+        new["at_random"] = [includes(declarations.at_random, name) for name in features]
+        new["worst_case"] = [includes(declarations.worst_case, name) for name in features]
+        new["numeric"] = [vocabulary is None for vocabulary in vocabularies]
+        new["values"] = [0 if v is None else len(v.codes) for v in vocabularies]
+        new["declared"] = new["values"] > 0
         new["selected"] = self.declarations.max_features is None  # or else not until a recut
         new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
         return new
@@ -274,16 +285,9 @@ class Counts:
 
     def recut(self) -> None:
         """Find the numeric features' cuts afresh, sum their bins from the cells, and select."""
-        table = self.table
-        numeric = table.features["numeric"]
-        if numeric.any():
+        if self.table.features["numeric"].any():
             self.refresh_cells()
-            table = self.table
-            warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
-            opens = np.zeros(table.cell_keys.shape, np.bool_)
-            find_cuts(table, warming_up, opens)
-            self.resize_bins(1 + opens.sum(axis=1)[table.features["grid"][numeric]])
-            sum_bins(self.table, opens)
+            self._cut()
         self.select()
         progress = self.table.progress[0]
         progress.next_recut = next_recut(int(progress.seen))
@@ -291,8 +295,26 @@ class Counts:
             progress.next_recut = min(
                 progress.next_recut, progress.seen + 1 + self.window.size // 4
             )
-        if table.features["shift"].any():
-            self._warn_of_crowded_cells()
+
+    def _cut(self) -> None:
+        features, classes = self.table.features, len(self.classes)
+        most = int(features["cells"].sum()) + len(features)  # few of these pages are ever touched
+        bins = Bins(
+            np.zeros(len(features), np.int64),
+            np.zeros(len(features), np.bool_),
+            np.empty(most),
+            np.empty((most, classes), np.int64),
+        )
+        warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
+        found = find_bins(self.table, warming_up, bins)
+        self.set_bins(bins.widths[features["numeric"]], bins.cuts[:found], bins.counts[:found])
+        for name in compress(self.positions, bins.crowded.tolist()):
+            warnings.warn(
+                f"feature {name!r} is spread so widely that over a quarter of its records share "
+                "one cell and cannot be told apart; clip its outliers or subtract its offset",
+                CrowdedCellWarning,
+                stacklevel=1,
+            )
 
     def refresh_cells(self) -> None:
         """Bring a window's cells up to date. Between recuts they keep its expired records."""
@@ -305,20 +327,16 @@ class Counts:
         if self.declarations.max_features is not None:
             selection.select(self.table, list(self.positions), self.declarations.max_features)
 
-    def _warn_of_crowded_cells(self) -> None:
-        crowded = np.zeros(len(self.positions), np.bool_)
-        mark_crowded(self.table, crowded)
-        for name in compress(self.positions, crowded):
-            warnings.warn(
-                f"feature {name!r} is spread so widely that over a quarter of its records share "
-                "one cell and cannot be told apart; clip its outliers or subtract its offset",
-                CrowdedCellWarning,
-                stacklevel=1,
-            )
-
-    def resize_bins(self, bins: Records) -> None:
-        """Give the numeric features, in order, this many empty bins each."""
+    def set_bins(self, bins: Ints, cuts: Floats, counts: Ints) -> None:
+        """Give the numeric features, in order, this many bins each, with these tops and counts."""
         numeric, widths = self.table.features["numeric"], layout.slot_widths(self.table)
-        widths[numeric] = bins
-        self.table = layout.with_slots(self.table, widths, emptied=numeric)
-        self.table.features["values"][numeric] = np.where(bins > 1, bins, 0)
+        if not np.array_equal(widths[numeric], bins):
+            widths[numeric] = bins
+            self.table = layout.with_slots(self.table, widths, emptied=numeric)
+        table, slots = self.table, 1 + np.flatnonzero(np.repeat(numeric, widths))
+        table.features["values"][numeric] = np.where(bins > 1, bins, 0)
+        table.cuts[slots], table.counts[slots], table.totals[slots] = (
+            cuts,
+            counts,
+            counts.sum(axis=1),
+        )

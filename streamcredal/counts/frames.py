@@ -139,10 +139,23 @@ def columns_of(counts: Counts, X: Any) -> Columns:
 
 
 def _split(counts: Counts, frame: nw.DataFrame[Any]) -> Iterator[tuple[Hashable, Column]]:
+    numbers = _pandas_numbers(frame.to_native()) if frame.implementation.is_pandas_like() else {}
     for name in frame.columns:
-        series = frame.get_column(name)
-        numeric = not counts.is_nominal(name) and _holds_numbers(series)
-        yield name, _numbers(series) if numeric else factors_of(name, series)
+        column: Column | None = numbers.get(name)
+        if name in numbers and counts.is_nominal(name):
+            column = _small_whole_factors(numbers[name], int)
+        if column is None:
+            series = frame.get_column(name)
+            numeric = not counts.is_nominal(name) and _holds_numbers(series)
+            column = _numbers(series) if numeric else factors_of(name, series)
+        yield name, column
+
+
+def _pandas_numbers(frame: Any) -> dict[Hashable, Floats]:
+    """Take all the numeric columns at once: pandas spends 0.1 ms on each one taken alone."""
+    numeric = [dtype.kind in "iuf" for dtype in frame.dtypes.tolist()]
+    block = (frame if all(numeric) else frame.loc[:, numeric]).to_numpy(np.float64, na_value=np.nan)
+    return dict(zip(compress(frame.columns, numeric), block.T, strict=True))
 
 
 def _holds_numbers(series: nw.Series[Any]) -> bool:
@@ -231,14 +244,14 @@ def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | 
 def _cells_needed(
     counts: Counts, growth: Growth, columns: Mapping[Hashable, Column], length: int
 ) -> int:
-    """Near the memory limit, size the cells now: a batch must not be refused halfway."""
+    """Size the cells now, and tightly if memory is short: a batch must not fail halfway."""
     kinds = dict(zip(counts.positions, counts.vocabularies, strict=True)) | growth.features
     numeric = [name for name, vocabulary in kinds.items() if vocabulary is None]
     capacity = layout.capacity_for(counts.table, counts.most_cells + length)
     slots = len(counts.table.counts) + sum(map(len, growth.values.values()))
     classes = len(counts.classes) + len(growth.classes)
     if layout.fits(classes, len(kinds), 2 * slots, 2 * len(numeric), capacity):
-        return 0
+        return counts.most_cells + length if numeric else 0
     present = (columns[name] for name in numeric if name in columns)
     distinct = (len(c.values if isinstance(c, Factors) else np.unique(c)) for c in present)
     return counts.most_cells + max(distinct, default=0)

@@ -105,13 +105,13 @@ def restore_state(counts: Counts, state: State) -> None:
         raise InputError("a window cannot be added to a model, or shrunk, once it has learnt")
     columns = _add(counts, state)
     numeric = [feature for feature in state.features if isinstance(feature, NumericState)]
-    counts.resize_bins(np.array([len(feature.counts) for feature in numeric], np.int64))
+    if numeric:
+        bins = np.array([len(feature.counts) for feature in numeric])
+        bin_counts = np.zeros((bins.sum(), len(counts.classes)), np.int64)
+        bin_counts[:, columns] = np.concatenate([feature.counts for feature in numeric])
+        cuts = np.concatenate([np.append(feature.cuts, np.inf) for feature in numeric])
+        counts.set_bins(bins, cuts, bin_counts)
     table = counts.table
-    for feature in numeric:
-        place = table.features[counts.positions[feature.name]]
-        table.cuts[place.start : place.stop - 1] = feature.cuts
-        table.counts[place.start : place.stop, columns] = feature.counts
-        table.totals[place.start : place.stop] = feature.counts.sum(axis=1)
     table.progress[0].next_recut = state.next_recut
     counts.spare_misses = state.spare_misses
     if state.max_features != counts.declarations.max_features:

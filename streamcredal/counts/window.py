@@ -53,7 +53,8 @@ class Window:
 
     def rebuild_cells(self, table: Table) -> None:
         """Count the cells afresh: taking records out would never make their grid finer again."""
-        refill_cells(table, *self.contents(len(table.features)))
+        rows, labels = self.contents(len(table.features))
+        refill_cells(table, rows, labels, np.where(np.isnan(rows), 0, rows).argsort(axis=1))
 
 
 def _widened(packed: bytes, features: int) -> bytes:

@@ -4,11 +4,11 @@ import difflib
 import gzip
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,10 @@ from streamcredal.files.columns import (
 )
 from streamcredal.files.sources import Source, open_source
 
+T = TypeVar("T")
+
 _SAMPLE_ROWS = 2000
+_IDLE_SECONDS = 0.05
 
 
 @dataclass
@@ -50,6 +53,7 @@ class Reading:
     known: Mapping[str, Collection[Any] | None] = field(default_factory=dict)
     only_known: bool = False
     notify: Callable[[str], object] = lambda _: None
+    meanwhile: Callable[[], object] = lambda: None  # work for while a long file's labels are read
 
 
 @contextmanager
@@ -108,7 +112,11 @@ class Table:
         )
         self.rows: int | None = None  # about how many, if that is known
         if reading.classes is None and self.target:
-            self._survey_labels()
+            with ThreadPoolExecutor(1) as thread:
+                survey = thread.submit(self._survey_labels)
+                if wait([survey], _IDLE_SECONDS).not_done:
+                    reading.meanwhile()
+                survey.result()
 
     @property
     def classes(self) -> list[Any]:
@@ -127,17 +135,12 @@ class Table:
         return [name for name in unused if not name.startswith(headers.UNNAMED)]
 
     def chunks(self) -> Iterator[Chunk]:
-        """Give the records, once. The next chunk is read while the caller works on this one."""
-        chunks = self._read()
-        with ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(next, chunks, None)
-            while (chunk := ahead.result()) is not None:
-                ahead = reader.submit(next, chunks, None)
-                yield chunk
+        """Give the records, once. Splitting, cleaning and the caller's work overlap."""
+        return _ahead(self._read())
 
     def _read(self) -> Iterator[Chunk]:
         before = 0
-        for raw in self._raw:
+        for raw in _ahead(self._raw):
             length = len(next(iter(raw.values())))
             self._settle_kinds(raw)
             features: dict[Any, Column] = {
@@ -244,6 +247,15 @@ class Table:
         if len(self.classes) < 2:
             held = f"a single class, {self.classes[0]!r}" if self.classes else "no label"
             raise InputError(f"column {self.target!r} has {held}; at least two classes are needed")
+
+
+def _ahead(items: Iterator[T]) -> Iterator[T]:
+    """Work out each item in another thread while the last one is being used."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def _without_blank_rows(chunks: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:

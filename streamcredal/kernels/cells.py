@@ -10,7 +10,6 @@ from streamcredal.kernels.table import (
     MAX_CELLS,
     NO_LABEL,
     SEVERAL,
-    Bools,
     Floats,
     Ints,
     Records,
@@ -62,9 +61,10 @@ def _coarsen(table: Table, feature: Records) -> None:
 def _open_cell(table: Table, feature: Records, cell: int, key: int, member: int) -> None:
     keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
     free = places[feature.cells]
-    for later in range(feature.cells, cell, -1):
-        keys[np.uint64(later)] = keys[np.uint64(later - 1)]
-        places[np.uint64(later)] = places[np.uint64(later - 1)]
+    for array in (keys, places):
+        for moved in range(feature.cells - cell):
+            later = np.uint64(feature.cells - moved)
+            array[later] = array[later - np.uint64(1)]
     keys[cell], places[cell] = key, free
     table.cell_members[feature.grid, free] = member
     feature.cells += 1
@@ -87,6 +87,16 @@ def _place_of(table: Table, feature: Records, key: int, member: int, hints: Ints
 
 
 @step
+def _count(table: Table, feature: Records, value: float, label: int, hints: Ints) -> None:
+    if label != NO_LABEL and not math.isnan(value):
+        member = key_of(value)
+        place = _place_of(table, feature, member >> feature.shift, member, hints)
+        table.cell_counts[feature.grid, place, np.uint64(label)] += 1
+        while feature.cells > MAX_CELLS:
+            _coarsen(table, feature)
+
+
+@step
 def add_to_cells(
     table: Table, rows: Floats, labels: Ints, start: int, stop: int, hints: Ints
 ) -> None:
@@ -94,13 +104,7 @@ def add_to_cells(
     for f in range(len(table.features)):
         feature = table.features[f]
         for i in range(start, stop if feature.numeric else start):
-            value, label = rows[f, np.uint64(i)], labels[np.uint64(i)]
-            if label != NO_LABEL and not math.isnan(value):
-                member = key_of(value)
-                place = _place_of(table, feature, member >> feature.shift, member, hints)
-                table.cell_counts[feature.grid, place, np.uint64(label)] += 1
-                while feature.cells > MAX_CELLS:
-                    _coarsen(table, feature)
+            _count(table, feature, rows[f, np.uint64(i)], labels[np.uint64(i)], hints)
 
 
 @step
@@ -131,29 +135,16 @@ def absorb_cells(table: Table, f: int, shift: int, keys: Ints, members: Ints, co
 
 
 @kernel
-def mark_crowded(table: Table, crowded: Bools) -> None:
-    """Mark the features where a cell of several values holds over a quarter of the records."""
-    for f in range(len(table.features)):
-        feature, records, most = table.features[f], 0, 0
-        for cell in range(feature.cells if feature.shift else 0):
-            place, count = table.cell_places[feature.grid, cell], 0
-            for c in range(len(table.class_counts)):
-                count += table.cell_counts[feature.grid, place, c]
-            records += count
-            if table.cell_members[feature.grid, place] == SEVERAL:
-                most = max(most, count)
-        crowded[f] = 4 * most > records
-
-
-@kernel
-def refill_cells(table: Table, rows: Floats, labels: Ints) -> None:
-    """Empty the cells, and count these records in them on the finest grid."""
+def refill_cells(table: Table, rows: Floats, labels: Ints, orders: Ints) -> None:
+    """Empty the cells, and count these records on the finest grid. In order, no cell must move."""
+    hints = np.zeros(1, np.int64)
     for f in range(len(table.features)):
         feature = table.features[f]
         for cell in range(feature.cells):
             table.cell_counts[feature.grid, table.cell_places[feature.grid, cell]] = 0
         feature.cells = feature.shift = 0
-    add_to_cells(table, rows, labels, 0, len(labels), np.zeros(4096, np.int64))
+        for i in orders[f, : len(labels) * feature.numeric]:
+            _count(table, feature, rows[f, i], labels[i], hints)
 
 
 @step

@@ -1,16 +1,18 @@
 """Fayyad and Irani's (1993) minimum description length cuts, over the cells."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamcredal.kernels.cells import value_of
-from streamcredal.kernels.jit import kernel, long_kernel, step
-from streamcredal.kernels.table import MAX_CELLS, Bools, Floats, Ints, Records, Table
+from streamcredal.kernels.jit import long_kernel, step
+from streamcredal.kernels.table import SEVERAL, Bools, Floats, Ints, Records, Table
 
 # A bin that is small beside the missing count has so wide an upper count that sets would grow
 # with the stream. After the first cut, each side must hold this many times the missing count.
 MISSING_MARGIN = 5
+_FEW_CLASSES = 8
 _LEAST_FLOAT = 5e-324
 _SMALL_N_LOG_N = np.arange(2**14) * np.log(np.maximum(np.arange(2**14), 1))
 
@@ -41,19 +43,23 @@ def _purest_split(below: Ints, start: int, stop: int, smallest: int, terms: Floa
         total += terms[c]
     rounding = 1e-10 * (below[stop, classes] - below[start, classes])
     best, least = 0, math.inf
+    before, after, few = below[start], below[stop], classes <= _FEW_CLASSES
     for split in range(start + 1, stop):
-        for c in range(classes):
-            passed = below[split, c]
-            if passed != below[split - 1, c]:
-                term = _n_log_n(passed - below[start, c]) + _n_log_n(below[stop, c] - passed)
-                total += term - terms[c]
-                terms[c] = term
-        left = below[split, classes] - below[start, classes]
-        right = below[stop, classes] - below[split, classes]
-        if min(left, right) >= smallest:
-            entropy = _n_log_n(left) + _n_log_n(right) - total
-            if entropy < least - rounding:
-                best, least = split, entropy
+        here, previous = below[np.uint64(split)], below[np.uint64(split - 1)]
+        if few:  # summing afresh is quicker than guessing which classes the cell holds
+            total = 0.0
+            for c in range(classes):
+                total += _n_log_n(here[c] - before[c]) + _n_log_n(after[c] - here[c])
+        else:
+            for c in range(classes):
+                if here[c] != previous[c]:
+                    term = _n_log_n(here[c] - before[c]) + _n_log_n(after[c] - here[c])
+                    total += term - terms[c]
+                    terms[c] = term
+        left, right = here[np.uint64(classes)] - before[-1], after[-1] - here[np.uint64(classes)]
+        entropy = _n_log_n(left) + _n_log_n(right) - total
+        if (entropy < least - rounding) & (min(left, right) >= smallest):
+            best, least = split, entropy
     return best
 
 
@@ -105,49 +111,70 @@ def _cut_before(table: Table, feature: Records, cell: int) -> float:
 
 
 @step
-def _accumulate(table: Table, feature: Records, below: Ints) -> None:
-    """Fill `below[cell]` with each class's records in earlier cells, and last with their sum."""
-    classes = len(table.class_counts)
+def _accumulate(table: Table, feature: Records, below: Ints) -> int:
+    """Fill `below[cell]` with each class's records in earlier cells, and last with their sum.
+
+    Return the most records in one cell that holds several values.
+    """
+    classes, crowd = len(table.class_counts), 0
     for cell in range(feature.cells):
-        counts = table.cell_counts[feature.grid, table.cell_places[feature.grid, cell]]
+        place = np.uint64(table.cell_places[feature.grid, cell])
+        counts, earlier, later = (
+            table.cell_counts[feature.grid, place],
+            below[cell],
+            below[cell + 1],
+        )
         records = 0
         for c in range(classes):
-            below[cell + 1, c] = below[cell, c] + counts[c]
+            later[c] = earlier[c] + counts[c]
             records += counts[c]
-        below[cell + 1, classes] = below[cell, classes] + records
+        later[-1] = earlier[-1] + records
+        crowd = max(crowd, records * (table.cell_members[feature.grid, place] == SEVERAL))
+    return crowd
+
+
+class Bins(NamedTuple):
+    """The numeric features' new bins, one feature after another."""
+
+    widths: Ints  # by feature: how many it has
+    crowded: Bools  # by feature: a cell of several values holds over a quarter of its records
+    cuts: Floats
+    counts: Ints  # bin × class
+
+
+@step
+def _write_bins(
+    table: Table, feature: Records, below: Ints, opens: Bools, bins: Bins, at: int
+) -> int:
+    start = 0
+    for stop in range(1, max(feature.cells, 1) + 1):
+        last = stop >= feature.cells
+        if last or opens[stop]:
+            bins.cuts[at] = math.inf if last else _cut_before(table, feature, stop)
+            for c in range(bins.counts.shape[1]):
+                bins.counts[at, c] = below[min(stop, feature.cells), c] - below[start, c]
+            at, start = at + 1, stop
+    return at
 
 
 @long_kernel
-def find_cuts(table: Table, warming_up: bool, opens: Bools) -> None:
-    """Mark in `opens` (grid × capacity) each cell that opens a new bin."""
-    classes = len(table.class_counts)
-    below = np.zeros((min(opens.shape[1], MAX_CELLS) + 1, classes + 1), np.int64)
-    terms = np.empty(classes, np.float64)
+def find_bins(table: Table, warming_up: bool, bins: Bins) -> int:
+    """Cut each numeric feature, and sum its bins from the cells. Return how many bins there are."""
+    classes, capacity = len(table.class_counts), table.cell_keys.shape[1]
+    below = np.zeros((capacity + 1, classes + 1), np.int64)
+    terms, written = np.empty(classes, np.float64), 0
     for f in range(len(table.features)):
         feature = table.features[f]
-        if feature.cells < 2:
+        if not feature.numeric:
             continue
-        _accumulate(table, feature, below)
-        smallest = 0
+        bins.crowded[f] = 4 * _accumulate(table, feature, below) > below[feature.cells, classes]
+        smallest, opens = 0, np.zeros(feature.cells + 1, np.bool_)
         if not feature.at_random:
             for c in range(classes):
                 smallest += MISSING_MARGIN * table.missing[f, c]
-        found = _mark_mdl_cuts(below, feature.cells, smallest, opens[feature.grid], terms)
-        if warming_up and not found:  # or the class counts alone would give confident answers
-            opens[feature.grid, _median_split(below, feature.cells)] = True
-
-
-@kernel
-def sum_bins(table: Table, opens: Bools) -> None:
-    """Write the cuts and counts of the numeric features into their fresh, empty slots."""
-    for f in range(len(table.features)):
-        feature = table.features[f]
-        slot = feature.start
-        for cell in range(feature.cells):
-            if opens[feature.grid, cell]:
-                table.cuts[slot] = _cut_before(table, feature, cell)
-                slot += 1
-            counts = table.cell_counts[feature.grid, table.cell_places[feature.grid, cell]]
-            for c in range(len(counts)):
-                table.counts[slot, c] += counts[c]
-                table.totals[slot] += counts[c]
+        found = _mark_mdl_cuts(below, feature.cells, smallest, opens, terms)
+        if warming_up and not found and feature.cells > 1:
+            opens[_median_split(below, feature.cells)] = True  # or class counts alone would decide
+        bins.widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
+        written += bins.widths[f]
+    return written

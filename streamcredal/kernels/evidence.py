@@ -6,6 +6,7 @@ import numpy as np
 
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import (
+    BEST,
     NO_SLOT,
     STRONG,
     UNSEEN,
@@ -72,27 +73,47 @@ def _was_ever_missing(table: Table, f: int) -> bool:
 
 
 @step
-def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records) -> int:
-    """Fill `terms` with the features that bear on a record, and return how many they are."""
+def _collect(table: Table, slots: Ints, terms: Records, missing_is_value: bool) -> int:
     count = 0
     for f in range(len(table.features)):
         feature, slot = table.features[f], slots[f]
         values = feature.values
         present = slot != NO_SLOT  # too random to branch on
-        if rule.missing_is_value and (values or feature.cells):
+        if missing_is_value and (values or feature.cells):
             values = max(values, 1) + (not present or _was_ever_missing(table, f))
         if values == 0 or not feature.selected:
             continue
-        values += present & (not is_value(table, feature, slot * present))
         term = terms[np.uint64(count)]
         term.feature, term.slot, term.at_random = f, slot, feature.at_random
-        if rule.criterion == STRONG:  # a lone declared value can be filled in only one way
-            term.at_random = feature.declared & (values == 1)
-        term.values, term.value_prior = values, rule.value_weight
+        term.values, term.value_prior, term.total_prior = values, 0.0, 0.0
+        count += present | feature.worst_case | missing_is_value
+    return count
+
+
+@step
+def _add_priors(table: Table, rule: Rule, terms: Records) -> None:
+    """Count the record's own value among the V, and share out the prior among them."""
+    for j in range(len(terms)):
+        term = terms[j]
+        feature, present = table.features[np.uint64(term.feature)], term.slot != NO_SLOT
+        term.values += present & (not is_value(table, feature, term.slot * present))
+        term.value_prior = rule.value_weight
         if rule.feature_weight:
-            term.value_prior += rule.feature_weight / values
-        term.total_prior = rule.value_weight * values + rule.feature_weight
-        count += present | feature.worst_case | rule.missing_is_value
+            term.value_prior += rule.feature_weight / term.values
+        term.total_prior = rule.value_weight * term.values + rule.feature_weight
+        if rule.criterion == STRONG:  # a lone declared value can be filled in only one way
+            term.at_random = feature.declared & (term.values == 1)
+
+
+@step
+def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records, guessing: bool) -> int:
+    """Fill `terms` with the features that bear on a record, and return how many they are."""
+    if rule.missing_is_value:
+        count = _collect(table, slots, terms, True)
+    else:
+        count = _collect(table, slots, terms, False)
+    if guessing or rule.value_weight or rule.feature_weight or rule.criterion == BEST:
+        _add_priors(table, rule, terms[:count])  # the paper's sets have no use for V
     return count
 
 

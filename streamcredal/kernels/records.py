@@ -29,29 +29,29 @@ def _unpack(table: Table, packed: bytes) -> tuple[Floats, Ints]:
 
 
 @kernel
-def terms_of(table: Table, rule: Rule, packed: bytes) -> Records:
+def terms_of(table: Table, rule: Rule, packed: bytes, guessing: np.bool_) -> Records:
     terms = np.empty(len(table.features), TERM)
-    return terms[: collect_terms(table, rule, _unpack(table, packed)[1], terms)]
+    return terms[: collect_terms(table, rule, _unpack(table, packed)[1], terms, bool(guessing))]
 
 
 @record_kernel
 def classify_record(table: Table, rule: Rule, packed: bytes, answer: bytearray) -> None:
     """Set the bytes of `answer` that stand for the classes in the set."""
     joints, points = np.empty(len(table.costs), JOINT), np.empty(len(table.costs), np.float64)
-    terms = terms_of(table, rule, packed)
+    terms = terms_of(table, rule, packed, np.bool_(False))
     classify(table, rule, terms, joints, points, np.frombuffer(answer, np.bool_))
 
 
 @record_kernel
 def guess_record(table: Table, rule: Rule, packed: bytes, probabilities: Floats) -> int:
-    return posterior(table, rule, terms_of(table, rule, packed), probabilities)
+    return posterior(table, rule, terms_of(table, rule, packed, np.bool_(True)), probabilities)
 
 
 @record_kernel
 def bound_record(table: Table, rule: Rule, packed: bytes, intervals: Floats) -> None:
     """Fill `intervals` (class × 2) with the bounds on each posterior."""
     joints = np.empty(len(table.class_counts), JOINT)
-    bound_joints(table, rule, terms_of(table, rule, packed), joints)
+    bound_joints(table, rule, terms_of(table, rule, packed, np.bool_(False)), joints)
     bound_posteriors(joints)
     for c in range(len(joints)):
         intervals[c, 0], intervals[c, 1] = joints[c].low, joints[c].high

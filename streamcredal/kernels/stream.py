@@ -84,7 +84,7 @@ def posterior(table: Table, rule: Rule, terms: Records, probabilities: Floats) -
 
 @step
 def _answer(table: Table, rule: Rule, work: Work, answers: Answers, i: int) -> None:
-    terms = work.terms[: collect_terms(table, rule, work.slots, work.terms)]
+    terms = work.terms[: collect_terms(table, rule, work.slots, work.terms, len(answers.best) > 0)]
     if len(answers.sets):
         classify(table, rule, terms, work.joints, work.points, answers.sets[i])
     if len(answers.best):

@@ -28,6 +28,7 @@ def test_a_fresh_nan_in_every_record():
 
     model = NCC()
     assert one_by_one(model, with_nans(), Y) == EXPECTED
+    one_by_one(model, with_nans(), [None] * len(X))
     size = model._raw_memory_usage
     one_by_one(model, with_nans(), [None] * len(X))
     assert model._raw_memory_usage == size

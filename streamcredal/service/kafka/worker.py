@@ -11,7 +11,7 @@ import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import AuthorizationError, KafkaError, OffsetOutOfRangeError
 
-from streamcredal.classifiers.warming import warm_kernels
+from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.counts.state import state_of
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
@@ -41,7 +41,7 @@ def serve(
     ServiceError
         If the guarantees cannot be kept. The message gives the cause and the remedy.
     """
-    warm_kernels(config.service.explain)  # now, not while the group waits for this member
+    warm_service_kernels(config.service.explain)  # now, not while the group waits
     relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 
