@@ -92,14 +92,15 @@ def settings(tables):
         "naive Bayes": (sc.NaiveBayes, {}),
         "naive Bayes, Titterington's prior": (sc.NaiveBayes, {"prior": "titterington"}),
     }
+    models["naive Bayes, `exponent=0.8`"] = sc.NaiveBayes, {"exponent": 0.8}
     found = {
         label: [second_halves(kind(**known, **chosen), X, y) for X, y, known in tables.values()]
         for label, (kind, chosen) in models.items()
     }
     heading("Mean of the ten tables", "", "setting", "u65", "determinacy", "coverage", "set size")
-    for letter, (label, figures) in zip("ABCDEFGHIJ", found.items(), strict=True):
+    for letter, (label, figures) in zip("ABCDEFGHIJK", found.items(), strict=True):
         row(letter, label, *(f"{figure:.3f}" for figure in np.mean(figures, axis=0)))
-    heading("u65 by table", "table", *"ABCDEFGHIJ")
+    heading("u65 by table", "table", *"ABCDEFGHIJK")
     for t, name in enumerate(tables):
         row(name, *(f"{figures[t][0]:.2f}" for figures in found.values()))
 
@@ -151,8 +152,23 @@ def coverage(tables):
         row(name, *(pair(tally.coverage, tally.mean_set_size) for tally in runs))
 
 
+def dropped_labs(X, y, known):
+    heading(
+        "hypothyroid's sick patients after row 2,000, without five lab values",
+        "model",
+        'answered "negative" alone',
+    )
+    sick = X[2000:][y[2000:] != "negative"].drop(columns=["TSH", "T3", "TT4", "T4U", "FTI"])
+    for name, worst in (("defaults", False), ("`worst_case_missing=True`", True)):
+        model = NCC(**known, worst_case_missing=worst)
+        model.learn_many(X[:2000], y[:2000])
+        healthy = sum(model.predict_set_one(x) == {"negative"} for x in sick.to_dict("records"))
+        row(name, f"{healthy} of {len(sick)}")
+
+
 def main():
     warnings.filterwarnings("ignore", module="crepes")
     tables = {name: load(name) for name in CODED}
     for part in (study, settings, coverage):
         part(tables)
+    dropped_labs(*tables["hypothyroid"])

@@ -27,9 +27,14 @@ def main():
     }
     models |= {"`{}={}`".format(*next(iter(s.items()))): NCC(**s) for s in SETTINGS}
     heading("µs to classify and learn a record", "model", "30,000 dicts", "a frame of 200,000")
-    for name, model in models.items():
-        single = seconds(lambda m=model: classify_then_learn(m.clone(), stream), 5) / len(stream)
-        batch = seconds(lambda m=model: sc.evaluate.sequential(m.clone(), X, y), 5) / len(y)
+    times = {name: [] for name in models}
+    for _ in range(5):  # in turns, so that a slow spell of the machine does not fall on one model
+        for name, model in models.items():
+            single = seconds(lambda m=model: classify_then_learn(m.clone(), stream), 1)
+            batch = seconds(lambda m=model: sc.evaluate.sequential(m.clone(), X, y), 1)
+            times[name].append((single / len(stream), batch / len(y)))
+    for name, rounds in times.items():
+        single, batch = map(min, zip(*rounds, strict=True))
         row(name, f"{1e6 * single:.1f}", f"{1e6 * batch:.2f}")
 
     model, some = NCC(), stream[:2000]

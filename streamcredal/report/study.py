@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ROWS = 25
+_NAMED_COLUMNS = 5
 _MEANINGS = {
     "C1": "the NCC's accuracy where it names one class",
     "Cs": "its other sets that hold the true class",
@@ -73,12 +74,13 @@ def sections(study: Study) -> Iterator[Section]:
         ],
     )
     named = [c for c in range(len(classes)) if any(row[c] for row in found.confusion)]
+    numbered = len(named) > _NAMED_COLUMNS  # names would not fit above the columns
     yield Section(
         "The NCC's single answers (table 5)",
         "A row for each true class, and a column for each class that was named.",
-        ["true class", *(c + 1 for c in named)],
+        ["true class", *(f"#{c + 1}" if numbered else classes[c] for c in named)],
         [
-            [f"{c + 1} {classes[c]}", *(row[j] for j in named)]
+            [f"#{c + 1} " * numbered + str(classes[c]), *(row[j] for j in named)]
             for c, row in enumerate(found.confusion)
             if any(row) or c in named
         ],

@@ -11,7 +11,7 @@ import numpy as np
 from streamcredal.classifiers import NaiveCredalClassifier
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.counts.frames import take
-from streamcredal.counts.values import plain
+from streamcredal.counts.values import is_missing, plain
 from streamcredal.errors import InputError, LimitError, ServiceError
 from streamcredal.kernels.stream import COVERED, MISSED, UNJUDGED
 from streamcredal.kernels.table import NO_LABEL, UNSEEN, Batch, Ints
@@ -200,7 +200,7 @@ class _Work:
         return {
             name: plain(value)
             for name in self.processor.features
-            if (value := fields.get(name)) is not None and value == value  # noqa: PLR0124
+            if isinstance(value := fields.get(name), str) or not is_missing(value)
         }
 
     def flush(self) -> None:

@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 import pandas as pd
 import pytest
-from river import evaluate
+from river import compose, evaluate
 
 import streamcredal as sc
 from streamcredal.classifiers import from_bytes
@@ -134,7 +134,7 @@ def test_a_late_label_is_judged_against_the_set_first_issued():
             model.learn_one(record, truth, issued=issued)
             hits.append(truth in issued)
     assert np.mean(hits) > 0.945
-    predictor = sc.SetPredictor(NCC(classes=y, coverage=0.95))
+    predictor = sc.SetPredictor(compose.Discard("id") | NCC(classes=y, coverage=0.95))
     metric = evaluate.progressive_val_score(
         zip(X, y, strict=True), predictor, sc.metrics.Coverage(), delay=100
     )
@@ -143,7 +143,7 @@ def test_a_late_label_is_judged_against_the_set_first_issued():
     model.learn_one(X[0], "AD", issued={"VD"})
     assert model.counts.spare_misses == pytest.approx(before - 0.95)
     model.forget_one(X[0], "AD")
-    model.merge(predictor.model)
+    model.merge(predictor.model[-1])
     assert model.counts.spare_misses == pytest.approx(before - 0.95)
 
 

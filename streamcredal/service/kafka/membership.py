@@ -1,5 +1,6 @@
 """A consumer's place in its group."""
 
+import time
 from typing import Any, NamedTuple
 
 from kafka import ConsumerRebalanceListener, TopicPartition
@@ -17,10 +18,17 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, consumer: Any, topic: str) -> None:
         self._consumer, self._topic = consumer, topic
         self.current: Assignment | None = None
+        self._revoked = time.monotonic()
         consumer.subscribe([topic], listener=self)
 
+    @property
+    def is_rebalancing(self) -> bool:
+        """Whether it has no assignment, but for no longer than the group may take to give one."""
+        allowed = self._consumer.config["max_poll_interval_ms"] / 1000
+        return self.current is None and time.monotonic() - self._revoked < allowed
+
     def on_partitions_revoked(self, revoked: Any) -> None:
-        self.current = None
+        self.current, self._revoked = None, time.monotonic()
         # kafka-python 3.0 abandons a rejoin that new metadata set off, if a poll times out during
         # it, and then never fetches again. Its own flag keeps the rejoin due until it is done.
         self._consumer._coordinator.request_rejoin()

@@ -160,6 +160,8 @@ class Worker:
         """Ask the broker something, since a dead one looks like an idle topic; and tidy up."""
         topics.check_unchanged(self._clients, self._topics)
         self._checked = time.monotonic()
+        if self._membership.is_rebalancing:  # perhaps waiting for another worker's long restore
+            self._vitals.beat()
         if self._restored is None or self._restored is not self._membership.current:
             return
         owned = {
