@@ -73,48 +73,46 @@ def _was_ever_missing(table: Table, f: int) -> bool:
 
 
 @step
-def _collect(table: Table, slots: Ints, terms: Records, missing_is_value: bool) -> int:
+def _collect(
+    table: Table, rule: Rule, slots: Ints, terms: Records, priors: bool, rare: bool
+) -> int:
     count = 0
     for f in range(len(table.features)):
         feature, slot = table.features[f], slots[f]
         values = feature.values
         present = slot != NO_SLOT  # too random to branch on
-        if missing_is_value and (values or feature.cells):
+        if rare and rule.missing_is_value and (values or feature.cells):
             values = max(values, 1) + (not present or _was_ever_missing(table, f))
         if values == 0 or not feature.selected:
             continue
         term = terms[np.uint64(count)]
         term.feature, term.slot, term.at_random = f, slot, feature.at_random
-        term.values, term.value_prior, term.total_prior = values, 0.0, 0.0
-        count += present | feature.worst_case | missing_is_value
+        term.value_prior = term.total_prior = 0.0
+        if priors:
+            if not (feature.numeric | feature.declared):  # V counts the record's own value
+                values += present & (table.totals[np.uint64(slot * present)] == 0)
+            elif values == 1 and rule.criterion == STRONG:  # a gap can be filled in only one way
+                term.at_random = True
+            term.values = values
+            term.value_prior, term.total_prior = rule.value_weight, rule.value_weight * values
+        if rare and rule.feature_weight:
+            term.value_prior += rule.feature_weight / values
+            term.total_prior += rule.feature_weight
+        count += present | feature.worst_case | (rare and rule.missing_is_value)
     return count
-
-
-@step
-def _add_priors(table: Table, rule: Rule, terms: Records) -> None:
-    """Count the record's own value among the V, and share out the prior among them."""
-    for j in range(len(terms)):
-        term = terms[j]
-        feature, present = table.features[np.uint64(term.feature)], term.slot != NO_SLOT
-        term.values += present & (not is_value(table, feature, term.slot * present))
-        term.value_prior = rule.value_weight
-        if rule.feature_weight:
-            term.value_prior += rule.feature_weight / term.values
-        term.total_prior = rule.value_weight * term.values + rule.feature_weight
-        if rule.criterion == STRONG:  # a lone declared value can be filled in only one way
-            term.at_random = feature.declared & (term.values == 1)
 
 
 @step
 def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records, guessing: bool) -> int:
-    """Fill `terms` with the features that bear on a record, and return how many they are."""
-    if rule.missing_is_value:
-        count = _collect(table, slots, terms, True)
-    else:
-        count = _collect(table, slots, terms, False)
-    if guessing or rule.value_weight or rule.feature_weight or rule.criterion == BEST:
-        _add_priors(table, rule, terms[:count])  # the paper's sets have no use for V
-    return count
+    """Fill `terms` with the features that bear on a record, and return how many they are.
+
+    Each constant flag compiles to a loop of its own, so the paper's models pay for no other.
+    """
+    if rule.missing_is_value or rule.feature_weight:
+        return _collect(table, rule, slots, terms, True, True)
+    if guessing or rule.value_weight or rule.criterion == BEST:
+        return _collect(table, rule, slots, terms, True, False)
+    return _collect(table, rule, slots, terms, False, False)
 
 
 @step

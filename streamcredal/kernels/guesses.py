@@ -11,8 +11,10 @@ _ROUNDING = 1e-10
 
 
 @step
-def _log_joint(table: Table, rule: Rule, terms: Records, c: int, free: float, plain: bool) -> float:
-    """Return equation 6 of Hand and Yu (2001) times the class's weight, as a logarithm."""
+def _joint(
+    table: Table, rule: Rule, terms: Records, c: int, free: float, plain: bool
+) -> tuple[float, float]:
+    """Return Hand and Yu's equation 6 times the class's weight, as a factor and a logarithm."""
     records = table.class_counts[c]
     likelihood, counts, totals = 0.0, 1.0, 1.0
     for j in range(len(terms)):
@@ -36,43 +38,58 @@ def _log_joint(table: Table, rule: Rule, terms: Records, c: int, free: float, pl
             counts = totals = 1.0
     weight = records + rule.class_weight + free
     if rule.exponent == 1:
-        return likelihood + math.log(weight * counts / totals)
-    return rule.exponent * (likelihood + math.log(counts / totals)) + math.log(weight)
+        return weight * counts / totals, likelihood
+    return weight, rule.exponent * (likelihood + math.log(counts / totals))
+
+
+@step
+def _fill(table: Table, rule: Rule, terms: Records, joints: Floats, free: float) -> None:
+    """Fill in the joints up to a common factor, with logarithms only if a float cannot hold one."""
+    plain = rule.value_weight >= 1 and rule.s == 0 and not rule.missing_is_value  # Laplace's
+    in_logs = False
+    for c in range(len(joints)):
+        factor, scale = 0.0, 0.0
+        if is_class(table, c) and plain:
+            factor, scale = _joint(table, rule, terms, c, free, True)
+        elif is_class(table, c):
+            factor, scale = _joint(table, rule, terms, c, free, False)
+        if scale and not in_logs:
+            in_logs = True
+            for earlier in range(c):
+                joints[earlier] = math.log(joints[earlier])
+        joints[c] = scale + math.log(factor) if in_logs else factor
+    if in_logs:
+        top = -1e300
+        for c in range(len(joints)):
+            top = max(top, joints[c])
+        for c in range(len(joints)):
+            joints[c] = math.exp(joints[c] - top)
 
 
 @step
 def guess(table: Table, rule: Rule, terms: Records, joints: Floats) -> int:
-    """Fill in the log joints, with the free weight shared evenly, and return the best class.
+    """Fill in the joints, with the free weight shared evenly, and return the best class.
 
     That is the one of greatest cost × probability; of several that only rounding parts, the first.
     """
-    classes = count_classes(table)
-    free, best, highest = rule.s / max(classes, 1), NO_LABEL, -math.inf
-    plain = rule.value_weight >= 1 and rule.s == 0 and not rule.missing_is_value  # Laplace's
+    classes, best, highest = count_classes(table), NO_LABEL, 0.0
     for used in (len(terms), 0):  # under Haldane's prior the features may rule out every class
+        _fill(table, rule, terms[:used], joints, rule.s / max(classes, 1))
         for c in range(len(joints)):
-            if not is_class(table, c):
-                joints[c] = -math.inf
-            elif plain:
-                joints[c] = _log_joint(table, rule, terms[:used], c, free, True)
-            else:
-                joints[c] = _log_joint(table, rule, terms[:used], c, free, False)
-            utility = joints[c] if table.costs[c] == 1 else joints[c] + math.log(table.costs[c])
-            if utility > highest + _ROUNDING:
-                best, highest = c, utility
+            if joints[c] * table.costs[c] > highest * (1 + _ROUNDING):
+                best, highest = c, joints[c] * table.costs[c]
         if best != NO_LABEL or classes == 0:
             return best
     for c in range(len(joints)):  # and with no record, so may the class counts
-        joints[c] = 0.0
+        joints[c] = 1.0
     return 0
 
 
 @step
-def normalise(joints: Floats, best: int) -> None:
-    """Turn log joints into posterior probabilities."""
-    top, total = joints[best], 0.0
+def normalise(joints: Floats) -> None:
+    """Turn joints into posterior probabilities."""
+    total = 0.0
     for c in range(len(joints)):
-        joints[c] = math.exp(joints[c] - top)
         total += joints[c]
     for c in range(len(joints)):
         joints[c] /= total

@@ -55,18 +55,20 @@ def _bound_joint(
         if plain:
             count, missing = raw_counts(table, term, term.slot, c)
             lower, upper, total = float(count), float(count + missing), weight
-            if not bare:
-                lower, upper = lower + term.value_prior, upper + term.value_prior
-                total += term.total_prior - rule.class_weight
+            if not bare:  # and so with no free weight
+                lowers *= lower + rule.value_weight
+                uppers *= upper + rule.value_weight
+                totals *= term.total_prior + table.class_counts[np.uint64(c)]
         elif term.slot == NO_SLOT:
             lower, upper, total = _widest_bounds(table, term, c)
             smallest = 0.0  # no ceiling: the worst value depends on the rival
         else:
             lower, upper, total = count_bounds(table, term, term.slot, c)
             smallest = min(smallest, total)
-        lowers *= lower
-        uppers *= upper + s
-        totals *= total + s
+        if bare or not plain:
+            lowers *= lower
+            uppers *= upper + s
+            totals *= total + s
         if totals > LARGE or (not plain and (uppers < SMALL or 0 < lowers < SMALL)):
             joint.least_scale += math.log(lowers / totals)
             joint.greatest_scale += math.log(uppers / totals)

@@ -78,7 +78,7 @@ def posterior(table: Table, rule: Rule, terms: Records, probabilities: Floats) -
     """Fill in the posterior probabilities, and return the best class."""
     best = guess(table, rule, terms, probabilities)
     if best != NO_LABEL:
-        normalise(probabilities, best)
+        normalise(probabilities)
     return best
 
 

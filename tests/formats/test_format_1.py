@@ -1,4 +1,4 @@
-"""What was stored in format 1 must open, whole, in every later release. Never remake these files."""
+"""What format 1 stored must open, whole, in every later release. Never remake these files."""
 
 import base64
 import json
@@ -27,8 +27,8 @@ def test_a_model_file_goes_on_as_it_would_have(name):
 
 
 def records(topic):
-    for offset, (key, value) in enumerate(STORED[topic]):
-        value = value and base64.b64decode(value)
+    for offset, (key, text) in enumerate(STORED[topic]):
+        value = text and base64.b64decode(text)
         yield SimpleNamespace(key=key.encode(), value=value, offset=offset, timestamp=0)
 
 
