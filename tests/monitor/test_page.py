@@ -104,8 +104,9 @@ def test_the_demo_curve_grows_and_the_failing_feed_is_named(page, launch):
     early = wait_until(lambda: last_record_drawn(page))
     expect(page.locator("#alerts.active")).to_contain_text("word_recall_pct is missing")
     assert last_record_drawn(page) > early
-    heights = "[...document.querySelectorAll('#by-record .js-line')].map((l) => l.getBBox().height)"
-    assert [50 < height < 260 for height in page.evaluate(heights)] == [True, True]
+    lines = page.locator("#by-record .scatterlayer .js-line")
+    heights = lines.evaluate_all("(lines) => lines.map((line) => line.getBBox().height)")
+    assert [50 < height < 260 for height in heights] == [True, True]
     expect(page.locator("#features tr.alerting")).to_have_count(3)
     assert "word_recall_pct is missing" in process.log
     page.set_viewport_size({"width": 375, "height": 700})
