@@ -71,13 +71,8 @@ class CountingClassifier(base.Classifier):
 
         Under `coverage`, a late label is judged against `issued`, the set that its record got.
         """
-        counts, answer = self.counts, issued
-        if not self.rule.miss_rate:
-            answer = None
-        elif issued is None:
-            answer = self.predict_set_one(x)
-        else:
-            answer = settings.distinct("issued", issued)
+        counts = self.counts
+        answer = self._set_to_judge(x, issued) if self.rule.miss_rate else None
         packed, label = counts.admit(x, y)
         while (outcome := records.learn_record(counts.table, packed, label)) == records.NO_ROOM:
             counts.maintain()
@@ -87,6 +82,9 @@ class CountingClassifier(base.Classifier):
             records.forget_record(counts.table, *oldest, False)
         if outcome:
             counts.recut()
+
+    def _set_to_judge(self, x: Record, issued: Collection[Any] | None) -> Collection[Any]:
+        return self.predict_set_one(x) if issued is None else settings.distinct("issued", issued)
 
     def forget_one(self, x: Record, y: Any) -> None:
         """Take a learnt record out again, exactly. One that cannot have been learnt is refused."""

@@ -292,9 +292,7 @@ class Counts:
         progress = self.table.progress[0]
         progress.next_recut = next_recut(int(progress.seen))
         if self.window:  # the cuts must keep up with what it holds
-            progress.next_recut = min(
-                progress.next_recut, progress.seen + 1 + self.window.size // 4
-            )
+            progress.next_recut = min(progress.next_recut, progress.seen + self.window.stride)
 
     def _cut(self) -> None:
         features, classes = self.table.features, len(self.classes)
@@ -335,8 +333,5 @@ class Counts:
             self.table = layout.with_slots(self.table, widths, emptied=numeric)
         table, slots = self.table, 1 + np.flatnonzero(np.repeat(numeric, widths))
         table.features["values"][numeric] = np.where(bins > 1, bins, 0)
-        table.cuts[slots], table.counts[slots], table.totals[slots] = (
-            cuts,
-            counts,
-            counts.sum(axis=1),
-        )
+        table.cuts[slots], table.counts[slots] = cuts, counts
+        table.totals[slots] = counts.sum(axis=1)

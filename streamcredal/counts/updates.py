@@ -42,7 +42,7 @@ def _run_in_window(
 ) -> int:
     """Run so few records that all that they push out is in the window already."""
     assert counts.window
-    stop = min(start + 1 + counts.window.size // 4, len(batch.labels))
+    stop = min(start + counts.window.stride, len(batch.labels))
     part = take(batch, np.arange(start, stop))
     extras = Extras(verdicts[start:stop], counts.window.expiring(part))
     done = run_records(

@@ -17,6 +17,7 @@ _MISSING = struct.pack("d", math.nan)
 class Window:
     def __init__(self, size: int) -> None:
         self.size = size
+        self.stride = 1 + size // 4  # the most records between recuts; never more than `size`
         # Each is packed as wide as the table then was: later features were missing from it.
         self._records: deque[tuple[bytes, int]] = deque(maxlen=size)
 
