@@ -9,19 +9,21 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from river import base
 
-from streamcredal.classifiers import settings
+from streamcredal.atomic import replacing
+from streamcredal.classifiers import model_file, settings
 from streamcredal.counts.counts import Counts, Declarations, Record
 from streamcredal.counts.frames import encode_frame
 from streamcredal.counts.state import merge_state, restore_state, state_of
 from streamcredal.counts.updates import forget, run_batch
-from streamcredal.counts.values import is_missing
 from streamcredal.errors import InputError
-from streamcredal.files import model_file
-from streamcredal.files.atomic import replacing
 from streamcredal.kernels import records
 from streamcredal.kernels.coverage import settle_record
 from streamcredal.kernels.stream import Answers
-from streamcredal.kernels.table import NO_LABEL, UNSEEN, Batch, Ints, Rule
+from streamcredal.kernels.table import Batch, Rule
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.values import is_missing
+from streamcredal.schema.vocabulary import UNSEEN
 
 _REMEMBERED_SETS = 4096
 

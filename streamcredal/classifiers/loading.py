@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from streamcredal.classifiers import model_file
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.naive_bayes import NaiveBayes
 from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
 from streamcredal.classifiers.robust_bayes import RobustBayes
 from streamcredal.counts.state import restore_state
 from streamcredal.errors import InputError
-from streamcredal.files import model_file
 
 _KINDS: dict[str, type[CountingClassifier]] = {
     kind.stored_as: kind for kind in (NaiveCredalClassifier, NaiveBayes, RobustBayes)

@@ -4,8 +4,9 @@ import numbers
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
-from streamcredal.counts.values import label_key, plain
 from streamcredal.errors import InputError
+from streamcredal.schema.labels import label_key
+from streamcredal.schema.values import plain
 
 # Within these bounds no product of counts can leave the range of a float unnoticed.
 _LEAST_WEIGHT, _GREATEST_WEIGHT = 1e-9, 1e9

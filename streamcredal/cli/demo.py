@@ -58,10 +58,10 @@ def _show_live(arguments: argparse.Namespace) -> None:
 
 
 def _write_cohort(path: str, seed: int) -> None:
-    from streamcredal.counts.frames import cells_of
+    from streamcredal.atomic import replacing
     from streamcredal.evaluate.cohort import synthetic_cohort
-    from streamcredal.files.atomic import replacing
     from streamcredal.files.spreadsheets import csv_bytes
+    from streamcredal.schema.columns import cells_of
 
     X, y = synthetic_cohort(seed)
     ids = [f"synthetic-{seed}-{row}" for row in range(1, len(y) + 1)]

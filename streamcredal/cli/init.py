@@ -5,12 +5,12 @@ import json
 import re
 from typing import Any
 
-from streamcredal.cli import options
+from streamcredal.cli import file_options
 from streamcredal.cli.notices import notify
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_file(parser)
+    file_options.add_arguments(parser)
 
 
 def _toml(value: Any) -> str:
@@ -27,7 +27,7 @@ def main(arguments: argparse.Namespace) -> None:
     from streamcredal.files.columns import NominalColumn
     from streamcredal.files.tables import open_table
 
-    with open_table(arguments.file, options.reading(arguments)) as table:
+    with open_table(arguments.file, file_options.file_options(arguments)) as table:
         for _ in table.chunks():
             pass
     nominal = {

@@ -6,12 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streamcredal.cli.notices import notify
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
-    from streamcredal.files.tables import Reading, Table
-    from streamcredal.service import Config
+    from streamcredal.files.tables import OpenTable
 
 MODEL_SETTINGS = (
     "s",
@@ -35,60 +33,6 @@ def at_least(least: float, kind: type = int) -> Callable[[str], Any]:
         return value
 
     return number
-
-
-def add_file(parser: argparse.ArgumentParser, columns: bool = True) -> None:
-    parser.add_argument(
-        "file",
-        metavar="FILE",
-        help="CSV, ARFF, JSON Lines, Parquet or .xlsx; .gz too; - reads a pipe",
-    )
-    group = parser.add_argument_group("reading the file (options with COL or TEXT may be repeated)")
-    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "COL"}
-    texts: dict[str, Any] = {**many, "metavar": "TEXT"}
-    if columns:
-        group.add_argument("--target", metavar="COL", help="the column of labels")
-        group.add_argument("--id", metavar="COL", help="the column of ids (default: one named id)")
-        group.add_argument("--ignore", **many, help="a column to leave out")
-        group.add_argument(
-            "--nominal", **many, help="a column of codes rather than numbers, or all"
-        )
-    group.add_argument("--missing", **texts, help="a further spelling of missing")
-    group.add_argument("--ignore-case", **many, help="values that differ in letter case are one")
-    group.add_argument("--keep-case", **many, help="values that differ in letter case are distinct")
-    group.add_argument(
-        "--decimal", choices=".,", metavar="MARK", help="the decimal mark, if it is unclear"
-    )
-    group.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
-
-
-def reading(arguments: argparse.Namespace, config: "Config | None" = None) -> "Reading":
-    from streamcredal.files.tables import Reading
-
-    given = vars(arguments)
-    names = (
-        "id",
-        "ignore",
-        "nominal",
-        "missing",
-        "ignore_case",
-        "keep_case",
-        "decimal",
-        "encoding",
-    )
-    how = Reading(
-        given.get("target") or "", notify=notify, **{n: given[n] for n in names if n in given}
-    )
-    if config is not None:
-        records = config.records
-        if how.nominal:
-            raise InputError("--nominal cannot be used with --config, which lists the features")
-        how.target, how.id = how.target or records.target, how.id or records.id
-        how.classes, how.known, how.only_known = records.classes, records.features, True
-        how.missing = [*how.missing, *records.missing]
-    if not how.target:
-        raise InputError("name the column of labels with --target")
-    return how
 
 
 def add_model(parser: argparse.ArgumentParser, warm_up: int = 100) -> None:
@@ -136,7 +80,7 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: given[name] for name in MODEL_SETTINGS if given[name] is not None}
 
 
-def model_settings(arguments: argparse.Namespace, table: "Table") -> dict[str, Any]:
+def model_settings(arguments: argparse.Namespace, table: "OpenTable") -> dict[str, Any]:
     """Return the settings that were given, with names as the table spells them."""
     from streamcredal.classifiers.settings import as_spelt
 
@@ -146,7 +90,7 @@ def model_settings(arguments: argparse.Namespace, table: "Table") -> dict[str, A
         settings[policy] = "all" in names or list(table.columns(names, flag))
     if "costs" in settings:
         settings["costs"] = dict(settings["costs"])
-    return as_spelt(settings, [*table.cleaners, *table.empty], table.classes)
+    return as_spelt(settings, table.features, table.classes)
 
 
 def check_outputs(inputs: list[str | None], **outputs: tuple[str | None, tuple[str, ...]]) -> None:

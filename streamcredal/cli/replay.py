@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from streamcredal.cli import options
+from streamcredal.cli import file_options, options
 from streamcredal.cli.notices import notify
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_file(parser, columns=False)
+    file_options.add_arguments(parser, columns=False)
     add = parser.add_argument
     add("config", metavar="CONFIG", help="the service's configuration")
     add("--rate", type=options.at_least(0.001, float), metavar="N", help="rows a second, at most")
@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[bytes, bytes]]:
     import msgspec
 
-    from streamcredal.counts.frames import cells_of
-    from streamcredal.counts.values import nominal_value
+    from streamcredal.schema.columns import cells_of
+    from streamcredal.schema.values import nominal_value
 
     columns = {
         config.records.id: chunk.ids(prefix),
@@ -50,7 +50,9 @@ def main(arguments: argparse.Namespace) -> None:
     from streamcredal.service import load_config
 
     config = load_config(arguments.config)
-    with open_table(arguments.file, options.reading(arguments, config)) as table:
+    with open_table(
+        arguments.file, file_options.file_options(arguments, config.expected())
+    ) as table:
         chunks = list(table.chunks())  # so that a bad row is found before any is sent
     messages = (m for chunk in chunks for m in _messages(chunk, config, arguments.id_prefix))
     if arguments.stdout:

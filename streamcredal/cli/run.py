@@ -7,20 +7,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streamcredal.cli import options
+from streamcredal.cli import file_options, options
 from streamcredal.cli.notices import announce_compiling, progress
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
     from streamcredal.classifiers import CountingClassifier
     from streamcredal.evaluate import Curve
-    from streamcredal.files.tables import Reading, Table
+    from streamcredal.files.tables import FileOptions, OpenTable
     from streamcredal.service import Config
     from streamcredal.service.table_run import Listener, TableRun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_file(parser)
+    file_options.add_arguments(parser)
     options.add_model(parser)
     add = parser.add_argument
     add(
@@ -68,7 +68,7 @@ def main(arguments: argparse.Namespace) -> None:
     from streamcredal.service.table_run import TableRun
 
     config, model, reading = _starting_point(arguments)
-    reading.meanwhile = warm_kernels
+    reading.while_surveying = warm_kernels
     with ExitStack() as stack:
         listeners = list(_listeners(arguments, stack))
         with open_table(arguments.file, reading) as table:
@@ -121,7 +121,7 @@ def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Lis
 
 def _starting_point(
     arguments: argparse.Namespace,
-) -> tuple["Config | None", "CountingClassifier | None", "Reading"]:
+) -> tuple["Config | None", "CountingClassifier | None", "FileOptions"]:
     """Return the configuration and the model, where either is given, and how to read the file."""
     from streamcredal import load
     from streamcredal.service import load_config
@@ -133,28 +133,33 @@ def _starting_point(
             raise InputError("with --config, the model's settings come from its [model] section")
         config = load_config(arguments.config)
         config.model.start = arguments.model or config.model.start
-        return config, starting_model(config), options.reading(arguments, config)
-    reading = options.reading(arguments)
+        return (
+            config,
+            starting_model(config),
+            file_options.file_options(arguments, config.expected()),
+        )
     if not arguments.model:
-        return None, None, reading
+        return None, None, file_options.file_options(arguments)
+    from streamcredal.files.tables import Expected
+
     saved = load(arguments.model)
     counts = saved.counts
-    reading.earlier_classes = counts.classes
-    reading.known = {
+    known = {
         str(name): None if vocabulary is None else list(vocabulary.codes) * vocabulary.declared
         for name, vocabulary in zip(counts.positions, counts.vocabularies, strict=True)
     }
-    return None, saved, reading
+    expected = Expected(classes=counts.classes, features=known)
+    return None, saved, file_options.file_options(arguments, expected)
 
 
 def _model_for(
-    table: "Table", saved: "CountingClassifier | None", arguments: argparse.Namespace
+    table: "OpenTable", saved: "CountingClassifier | None", arguments: argparse.Namespace
 ) -> "CountingClassifier":
     """Make the model for a table, or widen a saved one to the table's classes and features."""
     from streamcredal import NaiveCredalClassifier
 
     settings = options.model_settings(arguments, table)
-    nominal: dict[Any, Any] = {name: [] for name in table.nominal}
+    nominal: dict[Any, Any] = table.nominal
     if saved is None:
         return NaiveCredalClassifier(classes=table.classes, nominal_attributes=nominal, **settings)
     if unknown := settings.keys() - saved._get_params().keys():

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamcredal.cli import options
+from streamcredal.cli import file_options, options
 from streamcredal.cli.notices import announce_compiling
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_file(parser)
+    file_options.add_arguments(parser)
     options.add_model(parser, warm_up=0)
     add, at_least = parser.add_argument, options.at_least
     add(
@@ -45,13 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     options.check_outputs([arguments.file], report=(arguments.report, (".html", ".htm")))
     announce_compiling()
+    from streamcredal.atomic import replacing
     from streamcredal.evaluate import study
-    from streamcredal.files.atomic import replacing
     from streamcredal.files.chunks import joined
     from streamcredal.files.tables import open_table
     from streamcredal.report.study import html_report
 
-    with open_table(arguments.file, options.reading(arguments)) as table:
+    with open_table(arguments.file, file_options.file_options(arguments)) as table:
         whole = joined(list(table.chunks()))
         found = study(
             whole.features,

@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 
 from streamcredal.counts import layout, selection
-from streamcredal.counts.values import is_missing, numeric_value, plain, read_number
-from streamcredal.counts.vocabulary import Vocabulary
 from streamcredal.counts.window import Window
 from streamcredal.errors import (
     MAX_CLASSES,
@@ -24,7 +22,10 @@ from streamcredal.errors import (
     LimitError,
 )
 from streamcredal.kernels.cuts import Bins, find_bins
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, UNSEEN, Floats, Ints, Records
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, Records
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.values import is_missing, numeric_value, plain, read_number
+from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
 Record = Mapping[Any, Any]
 Features = bool | Collection[Any]  # all, none, or those named

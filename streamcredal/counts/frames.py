@@ -1,8 +1,8 @@
 """Coding a whole frame at once, by the same rule as single records."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -10,56 +10,17 @@ from numpy.typing import NDArray
 
 from streamcredal.counts import layout
 from streamcredal.counts.counts import Counts, Growth
-from streamcredal.counts.values import is_missing, not_finite, numeric_value
 from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
-from streamcredal.kernels.table import NO_LABEL, Batch, Bools, Floats, Ints
-
-
-class Factors(NamedTuple):
-    """A column as its distinct values and each row's index among them; −1 is a null."""
-
-    values: list[Any]
-    indices: NDArray[Any]
-
-    def take(self, rows: Ints) -> "Factors":
-        return Factors(self.values, self.indices[rows])
-
-    def used(self, rows: Bools | None) -> list[Any]:
-        """Return the values that occur in `rows`, or in any row."""
-        if rows is None:
-            return self.values
-        occurs = np.zeros(len(self.values) + 1, np.bool_)
-        occurs[self.indices[rows]] = True
-        return [self.values[i] for i in np.flatnonzero(occurs[:-1])]
-
-
-Column = Factors | Floats
-
-
-def cells_of(column: Column) -> list[Any]:
-    """Return a column row by row, with None for what is missing."""
-    if isinstance(column, Factors):
-        cells = np.fromiter([*column.values, None], object)[column.indices]
-    else:
-        cells = np.where(np.isnan(column), None, column)  # type: ignore[call-overload]
-    return cells.tolist()  # type: ignore[no-any-return]
+from streamcredal.kernels.table import Batch
+from streamcredal.schema.arrays import Bools, Floats, Ints
+from streamcredal.schema.columns import Column, Columns, Factors, arrow_factors, factors_of_objects
+from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.values import is_missing, not_finite, numeric_value
 
 
 def take(batch: Batch, records: Ints) -> Batch:
     return Batch(batch.rows.take(records, axis=1), batch.labels[records])
-
-
-class Columns(NamedTuple):
-    """A table that has already been taken apart, as the file readers give it."""
-
-    columns: Mapping[Any, Column]
-    length: int
-
-    def take(self, rows: Ints) -> "Columns":
-        return Columns(
-            {name: column.take(rows) for name, column in self.columns.items()}, len(rows)
-        )
 
 
 def factors_of(name: Hashable, column: Any) -> Factors:
@@ -69,56 +30,23 @@ def factors_of(name: Hashable, column: Any) -> Factors:
     series = nw.from_native(column, allow_series=True, pass_through=True)
     if not isinstance(series, nw.Series):
         if not isinstance(column, np.ndarray):
-            return _factors_of_objects(name, column)
+            return factors_of_objects(name, column)
         numbers = column.ndim == 1 and column.dtype.kind in "biuf"
         factors = _small_whole_factors(column, column.dtype.type) if numbers else None
-        return factors or _factors_of_objects(name, column.tolist())
+        return factors or factors_of_objects(name, column.tolist())
     if _holds_numbers(series):
         dtype = float if series.dtype.is_float() else int
         if factors := _small_whole_factors(_numbers(series), dtype):
             return factors
     if series.dtype.is_nested() or series.dtype == nw.Object:
-        return _factors_of_objects(name, series.to_list())
+        return factors_of_objects(name, series.to_list())
     if series.implementation.is_pandas_like():
         try:
             indices, values = series.to_native().factorize()
         except TypeError:
-            return _factors_of_objects(name, series.to_list())
+            return factors_of_objects(name, series.to_list())
         return Factors(values.tolist(), indices)
     return arrow_factors(series.to_arrow())
-
-
-def arrow_factors(array: Any) -> Factors:
-    if hasattr(array, "dictionary"):  # its dictionary may hold unused values, in any order
-        inner = arrow_factors(array.indices)
-        dictionary = array.dictionary.to_pylist()
-        return Factors([dictionary[i] for i in inner.values], inner.indices)
-    if array.null_count == len(array):
-        return Factors([], np.full(len(array), -1))
-    encoded = array.dictionary_encode()
-    return Factors(encoded.dictionary.to_pylist(), arrow_numbers(encoded.indices, np.int32, -1))
-
-
-def arrow_numbers(array: Any, dtype: type, null: float) -> NDArray[Any]:
-    """Copy an Arrow array's buffers; its own `to_numpy` would spend 0.3 s importing pandas."""
-    validity, data = array.buffers()
-    rows = slice(array.offset, array.offset + len(array))
-    numbers: NDArray[Any] = np.frombuffer(data, dtype, rows.stop)[rows]
-    if not array.null_count:
-        return numbers
-    valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
-    return np.where(valid.view(np.bool_), numbers, dtype(null))
-
-
-def _factors_of_objects(name: Hashable, objects: Iterable[Any]) -> Factors:
-    seen: dict[Any, int] = {}
-    try:
-        indices = [seen.setdefault(value, len(seen)) for value in objects]
-    except TypeError:
-        raise InputError(
-            f"column {name!r} holds lists or other collections, not single values", "invalid_value"
-        ) from None
-    return Factors(list(seen), np.array(indices, np.int64))
 
 
 def columns_of(counts: Counts, X: Any) -> Columns:

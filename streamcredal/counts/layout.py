@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamcredal.errors import MAX_MODEL_BYTES, LimitError
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, PROGRESS, Bools, Ints, Records, Table
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, PROGRESS, Records, Table
+from streamcredal.schema.arrays import Bools, Ints
 
 _FIRST_CAPACITY = 8
 

@@ -6,8 +6,9 @@ import msgspec
 import numpy as np
 
 from streamcredal.counts.counts import Counts
-from streamcredal.counts.frames import Column, Columns, Factors
-from streamcredal.kernels.table import Batch, Floats, Ints
+from streamcredal.kernels.table import Batch
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.columns import Column, Columns, Factors
 
 
 class NamedRecords(msgspec.Struct):

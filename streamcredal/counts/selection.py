@@ -4,7 +4,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from streamcredal.kernels.table import Floats, Ints, Table
+from streamcredal.kernels.table import Table
+from streamcredal.schema.arrays import Floats, Ints
 
 
 def _n_log_n(counts: Ints) -> Floats:

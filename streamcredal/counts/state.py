@@ -10,10 +10,10 @@ import numpy as np
 from streamcredal.counts.counts import Counts, Growth
 from streamcredal.counts.frames import encode_frame
 from streamcredal.counts.named import NamedRecords
-from streamcredal.counts.vocabulary import Vocabulary
 from streamcredal.errors import InputError
 from streamcredal.kernels.cells import absorb_cells
-from streamcredal.kernels.table import Floats, Ints
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.vocabulary import Vocabulary
 
 
 class NominalState(msgspec.Struct, tag="nominal"):

@@ -10,7 +10,8 @@ from streamcredal.counts.frames import take
 from streamcredal.errors import InputError
 from streamcredal.kernels.records import forget_record
 from streamcredal.kernels.stream import Answers, Extras, run_records
-from streamcredal.kernels.table import Batch, Ints, Rule
+from streamcredal.kernels.table import Batch, Rule
+from streamcredal.schema.arrays import Ints
 
 _NONE = np.zeros(0, np.int64)
 _NO_RECORDS = Batch(np.zeros((0, 0)), _NONE)

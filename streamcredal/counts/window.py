@@ -9,7 +9,8 @@ from itertools import islice
 import numpy as np
 
 from streamcredal.kernels.cells import refill_cells
-from streamcredal.kernels.table import NO_LABEL, Batch, Table
+from streamcredal.kernels.table import Batch, Table
+from streamcredal.schema.labels import NO_LABEL
 
 _MISSING = struct.pack("d", math.nan)
 

@@ -6,8 +6,8 @@ effect and missing value here is invented, and says nothing about real patients.
 
 import numpy as np
 
-from streamcredal.counts.frames import Columns
-from streamcredal.kernels.table import Floats
+from streamcredal.schema.arrays import Floats
+from streamcredal.schema.columns import Columns
 
 # 1,103 of the paper's 3,385 records have a dementia. It gives their split only as a figure, so
 # these follow the actual classes in its table 5.

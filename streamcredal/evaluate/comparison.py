@@ -7,7 +7,7 @@ import numpy as np
 
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.statistics import Share, accuracy, differentiation, mean, p_greater
-from streamcredal.kernels.table import Floats, Ints
+from streamcredal.schema.arrays import Floats, Ints
 
 TESTS = (("C1", "N"), ("C1", "Ns"), ("N", "Ns"), ("Ns", "Rs"), ("Cs", "dumb"))
 _RELIABILITY_BINS = 10

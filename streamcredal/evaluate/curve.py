@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from streamcredal.classifiers import CountingClassifier, settings
 from streamcredal.counts.frames import encode_frame, factors_of, take
-from streamcredal.counts.values import is_missing
 from streamcredal.errors import InputError
 from streamcredal.evaluate.runs import Run, require_counting
-from streamcredal.kernels.table import NO_LABEL, Batch, Floats, Ints
+from streamcredal.kernels.table import Batch
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.values import is_missing
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,15 @@ import numpy as np
 
 from streamcredal.classifiers import NaiveBayes, NaiveCredalClassifier, RobustBayes
 from streamcredal.classifiers.settings import weight, whole_number
-from streamcredal.counts.frames import Columns, Factors, columns_of, encode_frame, factors_of
+from streamcredal.counts.frames import columns_of, encode_frame, factors_of
 from streamcredal.counts.state import restore_state, state_of
 from streamcredal.errors import InputError
 from streamcredal.evaluate.comparison import Comparison, HeldOut, compare
 from streamcredal.evaluate.curve import Curve, fresh_with_classes, indeterminacy_curve
 from streamcredal.evaluate.runs import Run
-from streamcredal.kernels.table import NO_LABEL, Ints
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.columns import Columns, Factors
+from streamcredal.schema.labels import NO_LABEL
 
 
 @dataclass(frozen=True)

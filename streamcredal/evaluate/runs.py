@@ -11,7 +11,8 @@ from streamcredal.classifiers import CountingClassifier
 from streamcredal.counts.frames import encode_frame
 from streamcredal.errors import InputError
 from streamcredal.figures import Tally
-from streamcredal.kernels.table import NO_LABEL, Bools, Ints
+from streamcredal.schema.arrays import Bools, Ints
+from streamcredal.schema.labels import NO_LABEL
 
 
 @dataclass(frozen=True)

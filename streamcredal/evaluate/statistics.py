@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamcredal.kernels.table import Ints
+from streamcredal.schema.arrays import Ints
 
 
 class Share(msgspec.Struct):

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamcredal.counts.frames import Factors, arrow_factors, arrow_numbers, factors_of
-from streamcredal.counts.values import MISSING_WORDS, is_missing, read_number, tidy
 from streamcredal.errors import InputError
-from streamcredal.kernels.table import Floats
+from streamcredal.schema.arrays import Floats
+from streamcredal.schema.columns import Factors, arrow_factors, arrow_numbers, factors_of_objects
+from streamcredal.schema.values import MISSING_WORDS, is_missing, read_number, tidy
 
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[,' \u00a0\u202f]\d{3})+(?:\.\d*)?"),
@@ -27,9 +27,9 @@ _OTHER = {".": ",", ",": "."}
 def distinct_cells(name: str, column: Any) -> Factors:
     """Split a raw column into its distinct cells, with text trimmed."""
     if isinstance(column, list):
-        factors = factors_of(name, column)
+        factors = factors_of_objects(name, column)
     elif pa.types.is_nested(column.type):
-        factors = factors_of(name, column.to_pylist())
+        factors = factors_of_objects(name, column.to_pylist())
     else:
         factors = arrow_factors(
             column.cast(pa.string()) if pa.types.is_temporal(column.type) else column

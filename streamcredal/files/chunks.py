@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcredal.counts.frames import Column, Columns, Factors, cells_of
 from streamcredal.files.cells import distinct_cells
-from streamcredal.kernels.table import Ints
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.columns import Column, Columns, Factors, cells_of
 
 _SHUFFLED_ROWS = 50_000
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.counts.frames import Factors
-from streamcredal.counts.values import are_yes_no_letters, label_key, nominal_value
-from streamcredal.counts.vocabulary import Vocabulary
 from streamcredal.errors import MAX_CLASSES, InputError, LimitError
 from streamcredal.files.cells import Notation, distinct_cells
-from streamcredal.kernels.table import Floats
+from streamcredal.schema.arrays import Floats
+from streamcredal.schema.columns import Factors
+from streamcredal.schema.labels import label_key
+from streamcredal.schema.values import are_yes_no_letters, nominal_value
+from streamcredal.schema.vocabulary import Vocabulary
 
 _ENOUGH_TO_JUDGE = 20
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from streamcredal.counts.values import tidy
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
+from streamcredal.schema.values import tidy
 
 UNNAMED = "unnamed column "
 

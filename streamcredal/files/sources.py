@@ -15,11 +15,11 @@ from typing import IO, Any, Protocol, cast
 import pyarrow as pa
 import pyarrow.json
 
-from streamcredal.counts.values import nominal_value, tidy
 from streamcredal.errors import InputError
 from streamcredal.files import headers
 from streamcredal.files.delimited import Opener, open_arff, open_csv, text_lines
-from streamcredal.files.json_objects import read_object
+from streamcredal.schema.json_objects import read_object
+from streamcredal.schema.values import nominal_value, tidy
 
 _CHUNK_CELLS = 2**19
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 from typing import Any
 
-from streamcredal.counts.values import read_number
+from streamcredal.schema.values import read_number
 
 
 def _inert(cell: Any) -> Any:

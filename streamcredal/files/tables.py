@@ -14,7 +14,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamcredal.counts.frames import Column, Columns, arrow_numbers
 from streamcredal.errors import InputError
 from streamcredal.files import headers
 from streamcredal.files.cells import Notation, decimal_mark, distinct_cells
@@ -27,6 +26,8 @@ from streamcredal.files.columns import (
     looks_numeric,
 )
 from streamcredal.files.sources import Source, open_source
+from streamcredal.schema.columns import Column, Columns, arrow_numbers
+from streamcredal.schema.rules import NO_RULES, ReadingRules
 
 T = TypeVar("T")
 
@@ -34,35 +35,41 @@ _SAMPLE_ROWS = 2000
 _IDLE_SECONDS = 0.05
 
 
-@dataclass
-class Reading:
-    """What the user says about a table, and what a model or a configuration already knows."""
+@dataclass(frozen=True)
+class Expected:
+    """What a saved model or a configuration already knows of the records."""
 
-    target: str
-    id: str | None = None
-    ignore: Sequence[str] = ()
+    rules: ReadingRules = NO_RULES  # the file need not have the columns that they name
+    classes: Collection[Any] = ()
+    # Each feature's declared values, or None if it is numeric.
+    features: Mapping[Any, Collection[Any] | None] = field(default_factory=dict)
+    complete: bool = False  # the file may add no class, and its other columns are left out
+
+
+@dataclass
+class FileOptions:
+    """How to read a table."""
+
+    rules: ReadingRules  # as the user typed them
     nominal: Sequence[str] = ()  # or "all"
-    missing: Sequence[str] = ()
-    keep_case: Sequence[str] = ()
-    ignore_case: Sequence[str] = ()
     decimal: str | None = None
     encoding: str = "utf-8"
-    classes: Collection[Any] | None = None  # all that there may be
-    earlier_classes: Collection[Any] = ()  # those of a saved model, which the file may add to
-    # Each known feature's declared values, or None if it is numeric.
-    known: Mapping[str, Collection[Any] | None] = field(default_factory=dict)
-    only_known: bool = False
+    expected: Expected = field(default_factory=Expected)
     notify: Callable[[str], object] = lambda _: None
-    meanwhile: Callable[[], object] = lambda: None  # work for while a long file's labels are read
+    while_surveying: Callable[[], object] = lambda: None  # work to do as long labels are read
+
+    @property
+    def target(self) -> str:
+        return self.rules.target or self.expected.rules.target or ""
 
 
 @contextmanager
-def open_table(path: str, reading: Reading) -> Iterator["Table"]:
+def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
     """Open a table. Problems met while it is open are reported with the file's name."""
     name = "standard input" if path == "-" else path
     with ExitStack() as cleanup:
         try:
-            yield Table(open_source(path, reading.encoding, reading.target, cleanup), reading)
+            yield OpenTable(open_source(path, options.encoding, options.target, cleanup), options)
         except InputError as error:
             error.args = (f"{name}: {error}",)
             raise
@@ -72,30 +79,40 @@ def open_table(path: str, reading: Reading) -> Iterator["Table"]:
             ) from None
 
 
-class Table:
+class OpenTable:
     """An open table. Each column's kind is settled by the first chunk in which it has a value."""
 
-    def __init__(self, source: Source, reading: Reading) -> None:
-        self._source, self._reading = source, reading
-        optional = bool(
-            reading.classes or reading.earlier_classes
-        )  # there may be nothing to learn, only to classify
-        self.target = self._column(reading.target, "--target", optional)
+    def __init__(self, source: Source, options: FileOptions) -> None:
+        self._source, self._options = source, options
+        given, expected = options.rules, options.expected
+        # With known classes there may be nothing to learn, only to classify.
+        self.target = self._column(options.target, "--target", optional=bool(expected.classes))
         if self.target is None:
-            reading.notify(f"There is no column {reading.target!r}, so no row has a label.")
-        self.id = self._column(reading.id or "id", "--id", reading.id is None or reading.only_known)
-        if self.id == self.target or (reading.id is None and self.id in reading.known):
+            options.notify(f"There is no column {options.target!r}, so no row has a label.")
+        named_id = given.id or expected.rules.id
+        self.id = self._column(named_id or "id", "--id", optional=given.id is None)
+        if self.id == self.target or (named_id is None and self.id in expected.features):
             self.id = None
-        elif self.id and reading.id is None:
-            reading.notify(f"Column {self.id!r} is taken as the id, not as a feature.")
-        self._skipped = {self.target, self.id, *self.columns(reading.ignore, "--ignore")}
-        self._nominal = {*source.nominal, *self.columns(reading.nominal, "--nominal")}
-        self._letter_case = dict.fromkeys(self.columns(reading.keep_case, "--keep-case"), "keep")
-        self._letter_case |= dict.fromkeys(
-            self.columns(reading.ignore_case, "--ignore-case"), "fold"
+        elif self.id and named_id is None:
+            options.notify(f"Column {self.id!r} is taken as the id, not as a feature.")
+        # All the rules, for a model to keep. They name columns as the model's features do.
+        self.rules = expected.rules.updated(
+            ReadingRules(
+                self.target,
+                self.id,
+                given.missing,
+                list(self.columns(given.ignore, "--ignore")),
+                list(self.columns(given.ignore_case, "--ignore-case")),
+                list(self.columns(given.keep_case, "--keep-case")),
+            )
         )
+        self._skipped = set(self.rules.not_features)
+        self._nominal = {*source.nominal, *self.columns(options.nominal, "--nominal")}
+        self._letter_case = dict.fromkeys(self.rules.keep_case, "keep")
+        self._letter_case |= dict.fromkeys(self.rules.ignore_case, "fold")
         self._known = {
-            headers.find_column(name, source.names) or name: name for name in reading.known
+            headers.find_column(name, source.names) or name: name
+            for name in options.expected.features
         }
 
         raw = _without_blank_rows(source.chunks())
@@ -103,19 +120,17 @@ class Table:
         if first is None:
             raise InputError("the file has a header but no rows")
         self._raw = chain([first], raw)
-        self.notation = Notation(reading.decimal or self._decimal_mark(first), reading.missing)
+        self.notation = Notation(options.decimal or self._decimal_mark(first), self.rules.missing)
         self.cleaners: dict[str, NumericColumn | NominalColumn] = {}
         self._settle_kinds(first)
         self._check_features()
-        self._labels = LabelColumn(
-            reading.target, self.notation, reading.classes or reading.earlier_classes
-        )
+        self._labels = LabelColumn(options.target, self.notation, expected.classes)
         self.rows: int | None = None  # about how many, if that is known
-        if reading.classes is None and self.target:
+        if not expected.complete and self.target:
             with ThreadPoolExecutor(1) as thread:
                 survey = thread.submit(self._survey_labels)
                 if wait([survey], _IDLE_SECONDS).not_done:
-                    reading.meanwhile()
+                    options.while_surveying()
                 survey.result()
 
     @property
@@ -123,8 +138,14 @@ class Table:
         return self._labels.classes
 
     @property
-    def nominal(self) -> list[str]:
-        return [c.name for c in self.cleaners.values() if isinstance(c, NominalColumn)]
+    def nominal(self) -> dict[str, list[Any]]:
+        """The nominal features, each with the values that a model must be told of, if any."""
+        return {c.name: [] for c in self.cleaners.values() if isinstance(c, NominalColumn)}
+
+    @property
+    def features(self) -> list[str]:
+        """The names of all the features, with or without a value."""
+        return [*(cleaner.name for cleaner in self.cleaners.values()), *self.empty]
 
     @property
     def empty(self) -> list[str]:
@@ -177,7 +198,7 @@ class Table:
                 yield from (self._column(part, flag) for part in name.split(","))
 
     def _features_of(self, raw: Mapping[str, Any]) -> list[str]:
-        wanted = self._known if self._reading.only_known else raw
+        wanted = self._known if self._options.expected.complete else raw
         return [name for name in raw if name in wanted and name not in self._skipped]
 
     def _decimal_mark(self, raw: Mapping[str, Any]) -> str:
@@ -204,10 +225,10 @@ class Table:
         notation, letter_case = self.notation, self._letter_case.get(name)
         if name in self._known:
             feature = self._known[name]
-            values = self._reading.known[feature]
+            values = self._options.expected.features[feature]
             if values is None:
                 return NumericColumn(feature, notation)
-            exact = "keep" if self._reading.only_known else None  # as the service would
+            exact = "keep" if self._options.expected.complete else None  # as the service would
             return NominalColumn(feature, notation, values, letter_case or exact)
         if name in self._nominal and not name.startswith(headers.UNNAMED):
             return NominalColumn(name, notation, (), letter_case)
@@ -234,7 +255,7 @@ class Table:
             raise InputError(f"the file has none of the model's features, such as {absent[0]!r}")
         if absent:
             listed = ", ".join(map(repr, absent[:10]))
-            self._reading.notify(f"Not in the file, and so missing in every row: {listed}.")
+            self._options.notify(f"Not in the file, and so missing in every row: {listed}.")
         if not set(self._source.names) - self._skipped:
             raise InputError("the file has no column to learn from besides the label")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from streamcredal.files.atomic import replacing
+from streamcredal.atomic import replacing
 from streamcredal.monitor.tracker import Tracker
 from streamcredal.report.dashboard import report_page
 from streamcredal.service.table_run import Listener

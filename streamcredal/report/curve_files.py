@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from streamcredal.atomic import replacing
 from streamcredal.errors import InputError
 from streamcredal.evaluate.curve import Curve
-from streamcredal.files.atomic import replacing
 from streamcredal.files.spreadsheets import csv_bytes
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
@@ -14,8 +14,11 @@ from streamcredal.classifiers import NaiveCredalClassifier
 from streamcredal.classifiers.settings import as_spelt
 from streamcredal.counts.counts import Growth
 from streamcredal.counts.state import NumericState, State, restore_state
-from streamcredal.counts.values import label_key
 from streamcredal.errors import InputError
+from streamcredal.schema.labels import label_key
+
+if TYPE_CHECKING:
+    from streamcredal.files.tables import Expected
 
 RETRACT = "retract"  # the field that makes a message a retraction
 
@@ -110,6 +113,14 @@ class Config(Section):
     def digest(self) -> str:
         """A short hash of all that decides the answers."""
         return digest_of([self.records, self.model.settings])
+
+    def expected(self) -> "Expected":
+        from streamcredal.files.tables import Expected  # noqa: PLC0415
+        from streamcredal.schema.rules import ReadingRules  # noqa: PLC0415
+
+        records = self.records
+        rules = ReadingRules(records.target, records.id, records.missing)
+        return Expected(rules, records.classes, records.features, complete=True)
 
     def new_model(self, state: State | None = None) -> NaiveCredalClassifier:
         """Make the configured model, holding `state` if given, or say why that does not fit."""

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamcredal.kernels.table import Ints
+from streamcredal.schema.arrays import Ints
 from streamcredal.service.config import Service
 
 IDS_IN_A_BLOCK = 50_000  # 800 kB, under Kafka's usual limit for a message

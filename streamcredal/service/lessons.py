@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamcredal.classifiers import CountingClassifier
-from streamcredal.counts.frames import Columns, Factors, cells_of, encode_frame
+from streamcredal.counts.frames import encode_frame
 from streamcredal.counts.named import NamedRecords, indices_in
-from streamcredal.kernels.table import Ints
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.columns import Columns, Factors, cells_of
 from streamcredal.service.config import Config
 
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from streamcredal.counts.values import is_missing, label_key, nominal_value, read_number
 from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
-from streamcredal.files.json_objects import read_object
+from streamcredal.schema.json_objects import read_object
+from streamcredal.schema.labels import label_key
+from streamcredal.schema.values import is_missing, nominal_value, read_number
 from streamcredal.service.config import RETRACT, Records
 
 MAX_ID_LENGTH = 256

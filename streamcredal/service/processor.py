@@ -11,10 +11,13 @@ import numpy as np
 from streamcredal.classifiers import NaiveCredalClassifier
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.counts.frames import take
-from streamcredal.counts.values import is_missing, plain
 from streamcredal.errors import InputError, LimitError, ServiceError
 from streamcredal.kernels.stream import COVERED, MISSED, UNJUDGED
-from streamcredal.kernels.table import NO_LABEL, UNSEEN, Batch, Ints
+from streamcredal.kernels.table import Batch
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.values import is_missing, plain
+from streamcredal.schema.vocabulary import UNSEEN
 from streamcredal.service import replies
 from streamcredal.service.config import Config
 from streamcredal.service.ledger import RETRACTED, Ledger, Waiting

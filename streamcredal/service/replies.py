@@ -10,7 +10,9 @@ import numpy as np
 from streamcredal.classifiers import CountingClassifier
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.kernels.stream import Answers
-from streamcredal.kernels.table import NO_LABEL, Batch, Bools
+from streamcredal.kernels.table import Batch
+from streamcredal.schema.arrays import Bools
+from streamcredal.schema.labels import NO_LABEL
 
 WANTED = ("sets", "best", "unseen")
 

@@ -11,7 +11,7 @@ import msgspec
 from streamcredal.classifiers import NaiveCredalClassifier, load
 from streamcredal.counts.state import State, state_of
 from streamcredal.errors import InputError, ServiceError
-from streamcredal.kernels.table import Ints
+from streamcredal.schema.arrays import Ints
 from streamcredal.service.config import Config
 from streamcredal.service.lessons import Lesson
 

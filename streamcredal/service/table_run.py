@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamcredal.atomic import replacing
 from streamcredal.classifiers import CountingClassifier
 from streamcredal.counts.frames import encode_frame
 from streamcredal.evaluate import Curve, Run
 from streamcredal.figures import Tally
-from streamcredal.files.atomic import replacing
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.spreadsheets import csv_bytes
-from streamcredal.kernels.table import NO_LABEL
+from streamcredal.schema.labels import NO_LABEL
 from streamcredal.service import replies
 from streamcredal.service.config import Config, digest_of
 from streamcredal.service.replies import Prediction

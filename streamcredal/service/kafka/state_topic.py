@@ -15,8 +15,8 @@ import msgspec
 from kafka import TopicPartition
 
 from streamcredal.classifiers import NaiveCredalClassifier
+from streamcredal.classifiers.model_file import pack_array, unpack_array
 from streamcredal.errors import ServiceError
-from streamcredal.files.model_file import pack_array, unpack_array
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import Clients, connect, partitions_of

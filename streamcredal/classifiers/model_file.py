@@ -10,9 +10,9 @@ import numpy as np
 
 from streamcredal.counts.named import NamedRecords
 from streamcredal.counts.state import NumericState, State
-from streamcredal.counts.values import plain
 from streamcredal.errors import MAX_MODEL_BYTES, InputError
 from streamcredal.kernels.table import MAX_CELLS
+from streamcredal.schema.values import plain
 
 SIGNATURE = b"streamcredal model\n"
 VERSION = 1

@@ -1,24 +1,33 @@
-"""What a value means: the one rule for the library, files and messages."""
+"""What one value means. It imports nothing heavy, so that the command line can use it at once."""
 
 import math
 import numbers
+import re
+import string
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
-import numpy as np
-
 from streamcredal.errors import InputError
 
-# "Na" is left out: in a clinical table it is sodium.
+Record = Mapping[Any, Any]
+
 MISSING_WORDS = frozenset(
-    ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "Null", "NULL"]
+    [
+        # "Na" is left out: in a clinical table it is sodium.
+        *("", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "null", "Null", "NULL"),
+        *(".", "._", *(f".{letter}" for letter in string.ascii_letters)),  # SAS, Stata and SPSS
+        *("<NA>", "NaT", "-nan", "-NaN", "\\N"),  # R, pandas, C and database dumps
+        # A spreadsheet's error cells.
+        *("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!"),
+    ]
 )
 # Python's True equals 1, so as values they and their spellings are one.
 _YES_NO = {"yes": "yes", "no": "no", "true": "1", "false": "0"}
 _PANDAS_MISSING = ("NAType", "NaTType")
 _NUMBERS = (float, int, numbers.Real, Decimal)  # the first two are quick to test
+_WHOLE_WITH_POINT = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 
 
 def tidy(text: str) -> str:
@@ -26,7 +35,28 @@ def tidy(text: str) -> str:
     return str(unicodedata.normalize("NFC", text.strip()))
 
 
+def without_case(text: str) -> str:
+    """Reduce text to what stays when it is typed carelessly."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def without_point(text: str) -> str:
+    """Write a whole number as it was before a gap in its column made it a float.
+
+    >>> [without_point(text) for text in ("7.0", "7.00", "7.10", "007")]
+    ['7', '7', '7.10', '007']
+    """
+    whole = _WHOLE_WITH_POINT.fullmatch(text) if "." in text else None
+    return whole[1] if whole else text
+
+
+def plain(value: Any) -> Any:
+    """Return a numpy scalar as the Python one, and anything else as it is."""
+    return value.item() if type(value).__module__ == "numpy" and value.shape == () else value
+
+
 def is_missing(value: object) -> bool:
+    """Say whether a value is one of the marks that mean "missing" unless declared otherwise."""
     if isinstance(value, str):
         return value.strip() in MISSING_WORDS
     if isinstance(value, _NUMBERS):
@@ -64,7 +94,7 @@ def numeric_value(feature: Hashable, value: object) -> float:
         return math.nan
     if number is not None:
         raise not_finite(feature)
-    if isinstance(value, str | bool | np.bool_):
+    if isinstance(plain(value), str | bool):
         raise InputError(
             f"feature {feature!r} is numeric, but this value is text or a boolean; "
             "if the feature is nominal, declare it so",
@@ -73,16 +103,12 @@ def numeric_value(feature: Hashable, value: object) -> float:
     raise _wrong_type(feature, value)
 
 
-def nominal_value(feature: Hashable, value: Any) -> str:
-    """Return the text by which a nominal value is compared with others.
-
-    >>> [nominal_value("grade", value) for value in (1, 1.0, " 1", "001", "Yes")]
-    ['1', '1', '1', '001', 'yes']
-    """
+def spelling(feature: Hashable, value: Any) -> str:
+    """Return a nominal value as text, with yes, no, true and false written one way."""
     if isinstance(value, str):
         text = tidy(value)
         return _YES_NO.get(text.lower(), text)
-    if isinstance(value, numbers.Integral | np.bool_):
+    if isinstance(plain(value), numbers.Integral):
         return str(int(value))
     if not isinstance(value, _NUMBERS):
         raise _wrong_type(feature, value)
@@ -92,19 +118,18 @@ def nominal_value(feature: Hashable, value: Any) -> str:
     return str(int(number)) if number == int(number) else str(float(str(number)))
 
 
-def label_key(label: Any) -> str:
-    """Return the text by which labels in files and messages are matched, whatever their case."""
-    return nominal_value("the label", label).casefold()
+def nominal_value(feature: Hashable, value: Any) -> str:
+    """Return the text by which a nominal value is compared with others.
+
+    >>> [nominal_value("grade", value) for value in (1, 1.0, " 1.0", "001", "Yes")]
+    ['1', '1', '1', '001', 'yes']
+    """
+    return without_point(spelling(feature, value))
 
 
 def are_yes_no_letters(texts: Iterable[str]) -> bool:
     letters = {text.lower() for text in texts}
     return letters <= {"y", "n"} or letters <= {"t", "f"}
-
-
-def plain(label: Any) -> Any:
-    """Return a numpy scalar as the Python one, and anything else as it is."""
-    return label.item() if isinstance(label, np.generic) else label
 
 
 def not_finite(feature: Hashable) -> InputError:
