@@ -9,7 +9,7 @@ from crepes import ConformalClassifier
 import streamcredal as sc
 from benchmarks.harness import heading, row
 from benchmarks.real_tables import CODED, averaged, load, orders, second_halves
-from streamcredal.figures import Tally
+from streamcredal.tally import Tally
 
 NCC = sc.NaiveCredalClassifier
 MAR = {"missing_at_random": True}

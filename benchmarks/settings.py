@@ -2,7 +2,7 @@
 
 import streamcredal as sc
 from benchmarks.harness import classify_then_learn, heading, numeric_table, records, row, seconds
-from streamcredal.classifiers import from_bytes
+from streamcredal.classifiers.recipes import from_bytes
 
 NCC = sc.NaiveCredalClassifier
 SETTINGS = [

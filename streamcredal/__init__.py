@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamcredal import evaluate, metrics, monitor
-    from streamcredal.classifiers import (
-        NaiveBayes,
-        NaiveCredalClassifier,
-        RobustBayes,
-        SetPredictor,
-        load,
-        predict_set_one,
-    )
+    from streamcredal.classifiers.naive_bayes import NaiveBayes
+    from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
+    from streamcredal.classifiers.recipes import load
+    from streamcredal.classifiers.robust_bayes import RobustBayes
+    from streamcredal.classifiers.set_predictor import SetPredictor, predict_set_one
     from streamcredal.errors import InputError, LimitError, ServiceError, StreamcredalError
+    from streamcredal.schema.rules import ReadingRules
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "LimitError",
     "NaiveBayes",
     "NaiveCredalClassifier",
+    "ReadingRules",
     "RobustBayes",
     "ServiceError",
     "SetPredictor",
@@ -32,6 +31,13 @@ __all__ = [
     "predict_set_one",
 ]
 
+_HOMES = {
+    "ReadingRules": "schema.rules",
+    "SetPredictor": "classifiers.set_predictor",
+    "predict_set_one": "classifiers.set_predictor",
+    "load": "classifiers.recipes",
+}
+
 
 def __getattr__(name: str) -> Any:
     # numba and river.metrics take a second to import, which `--help` should not wait for.
@@ -39,8 +45,9 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in ("evaluate", "metrics", "monitor"):
         return import_module(f"{__name__}.{name}")
-    home = "errors" if name.endswith("Error") else "classifiers"
-    globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+    kinds = import_module(f"{__name__}.classifiers.settings").KINDS.values()
+    homes = _HOMES | {kind.class_name: f"classifiers.{kind.module}" for kind in kinds}
+    globals()[name] = getattr(import_module(f"{__name__}.{homes.get(name, 'errors')}"), name)
     return globals()[name]
 
 

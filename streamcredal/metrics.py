@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from river import base
 from river.metrics.base import ClassificationMetric
 
-from streamcredal.classifiers import SetPredictor
+from streamcredal.classifiers.set_predictor import SetPredictor
 from streamcredal.errors import InputError
-from streamcredal.figures import Tally
+from streamcredal.tally import Tally
 
 __all__ = [
     "U65",

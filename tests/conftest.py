@@ -19,9 +19,8 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart():
-    warm_service_kernels(
-        explanations=True
-    )  # once, rather than in every process that the tests start
+    # Once, rather than in every process that the tests start.
+    warm_service_kernels("ncc", explanations=True)
 
 
 @pytest.fixture(scope="session")

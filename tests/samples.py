@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from streamcredal.counts.state import NumericState, state_of
+from streamcredal.counts.state import NumericState
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -63,13 +63,13 @@ def one_by_one(model, X, y):
 
 def counts_by_name(model, bins=True):
     """Everything that a model has counted, in a form that ignores the order of arrival."""
-    state = state_of(model.counts)
+    state = model.state()
 
     def by_class(row):
         return {c: n for c, n in zip(state.classes, row.tolist(), strict=True) if n}
 
     counted = {None: by_class(state.class_counts)}
-    for f in state.features:
+    for f in state.counted:
         if isinstance(f, NumericState):
             cells = dict(zip(f.cell_keys.tolist(), map(by_class, f.cell_counts), strict=True))
             binned = (f.cuts.tolist(), [by_class(row) for row in f.counts]) if bins else None

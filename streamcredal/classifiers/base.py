@@ -1,61 +1,69 @@
 """What every classifier here shares: counting, answering, merging and saving."""
 
+import copy
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from river import base
 
 from streamcredal.atomic import replacing
-from streamcredal.classifiers import model_file, settings
-from streamcredal.counts.counts import Counts, Declarations, Record
-from streamcredal.counts.frames import encode_frame
-from streamcredal.counts.state import merge_state, restore_state, state_of
-from streamcredal.counts.updates import forget, run_batch
+from streamcredal.classifiers import model_file
+from streamcredal.classifiers.answers import Answers, Wanted
+from streamcredal.classifiers.configurable import Configurable
+from streamcredal.classifiers.settings import KINDS
+from streamcredal.counts.counts import Counts, Declarations, includes
+from streamcredal.counts.deltas import CountDelta
+from streamcredal.counts.frames import columns_of, encode_frame, labels_of
+from streamcredal.counts.state import State, merge_state, restore_state, state_of
+from streamcredal.counts.updates import forget, not_learnt, run_batch
 from streamcredal.errors import InputError
 from streamcredal.kernels import records
 from streamcredal.kernels.coverage import settle_record
-from streamcredal.kernels.stream import Answers
+from streamcredal.kernels.stream import COVERED, MISSED, UNJUDGED
 from streamcredal.kernels.table import Batch, Rule
-from streamcredal.schema.arrays import Ints
+from streamcredal.schema.columns import Columns, Factors
 from streamcredal.schema.labels import NO_LABEL
-from streamcredal.schema.values import is_missing
+from streamcredal.schema.rules import NO_RULES, ReadingRules
+from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import UNSEEN
+
+if TYPE_CHECKING:
+    from streamcredal.classifiers.explanation import Explanation
 
 _REMEMBERED_SETS = 4096
 
 
-class CountingClassifier(base.Classifier):
-    """A classifier that answers from counts. A subclass supplies its settings and its `Rule`."""
+class CountingClassifier(Configurable):
+    """A classifier that answers from counts. It is an `interface.Model`.
 
-    stored_as: ClassVar[str]
+    A subclass passes its constructor's arguments on, and turns them into a `Rule`.
+    """
 
-    def __init__(
-        self,
-        rule: Rule,
-        classes: Iterable[Any] | None,
-        nominal_attributes: settings.NominalAttributes,
-        warm_up: int,
-        max_features: int | None,
-        **declarations: Any,
-    ) -> None:
-        self.classes = settings.class_list(classes)
-        self.nominal_attributes = nominal = settings.nominal(nominal_attributes)
-        self.warm_up = settings.whole_number("warm_up", warm_up, 0)
-        self.max_features = (
-            max_features
-            if max_features is None
-            else settings.whole_number("max_features", max_features, 1)
-        )
-        values = nominal if isinstance(nominal, dict) else {name: [] for name in nominal or ()}
-        self.rule = rule
-        self.counts = Counts(
-            Declarations(self.classes, values, self.warm_up, self.max_features, **declarations)
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        super().__init__(arguments)
+        given = vars(self)
+        nominal = given["nominal_attributes"] or {}
+        self._rule = self._make_rule()
+        self._counts = Counts(
+            Declarations(
+                classes=given["classes"],
+                nominal=nominal if isinstance(nominal, dict) else dict.fromkeys(nominal, ()),
+                warm_up=given.get("warm_up", 0),
+                max_features=given.get("max_features"),
+                costs=given.get("costs") or {},
+                window=given.get("window"),
+                at_random=given.get("missing_at_random", False),
+                worst_case=given.get("worst_case_missing", False),
+                rules=given["reading"] or NO_RULES,
+            )
         )
         self._sets: dict[bytes, frozenset[Any]] = {}
+
+    def _make_rule(self) -> Rule:
+        raise NotImplementedError
 
     @property
     def _multiclass(self) -> bool:
@@ -64,7 +72,7 @@ class CountingClassifier(base.Classifier):
     @property
     def n_learnt(self) -> int:
         """How many records the counts hold."""
-        return self.counts.learnt
+        return self._counts.learnt
 
     # One record at a time
 
@@ -73,30 +81,38 @@ class CountingClassifier(base.Classifier):
 
         Under `coverage`, a late label is judged against `issued`, the set that its record got.
         """
-        counts = self.counts
-        answer = self._set_to_judge(x, issued) if self.rule.miss_rate else None
+        counts = self._counts
+        if issued is not None:
+            _check_issued(issued)
+        elif self._rule.miss_rate:
+            issued = self.predict_set_one(x)
         packed, label = counts.admit(x, y)
         while (outcome := records.learn_record(counts.table, packed, label)) == records.NO_ROOM:
             counts.maintain()
-        if answer:
-            settle_record(counts.table, self.rule, y not in answer)
+        if issued is not None and len(issued) and self._rule.miss_rate:
+            settle_record(counts.table, self._rule, self._verdict(issued, label) == MISSED)
         if counts.window and (oldest := counts.window.push(packed, label)):
             records.forget_record(counts.table, *oldest, False)
         if outcome:
             counts.recut()
 
-    def _set_to_judge(self, x: Record, issued: Collection[Any] | None) -> Collection[Any]:
-        return self.predict_set_one(x) if issued is None else settings.distinct("issued", issued)
+    def _verdict(self, issued: Collection[Any] | None, label: int) -> int:
+        if issued is None:
+            return UNJUDGED
+        return COVERED if label in map(self._counts.labels.code, issued) else MISSED
 
     def forget_one(self, x: Record, y: Any) -> None:
         """Take a learnt record out again, exactly. One that cannot have been learnt is refused."""
-        forget(self.counts, x, y)
+        counts = self._counts
+        if counts.has_new_feature(x):
+            raise not_learnt("it has a feature that no learnt record had")
+        forget(counts, counts.pack(x), counts.labels.code(y))
 
     def predict_set_one(self, x: Record) -> frozenset[Any]:
         """Return the classes that the data cannot rule out; none until two classes are known."""
-        counts = self.counts
+        counts = self._counts
         answer = bytearray(len(counts.classes))
-        records.classify_record(counts.table, self.rule, counts.pack_and_keep(x), answer)
+        records.classify_record(counts.table, self._rule, counts.pack_and_keep(x), answer)
         key = bytes(answer)
         labels = self._sets.get(key)
         if labels is None:
@@ -107,44 +123,42 @@ class CountingClassifier(base.Classifier):
 
     def predict_one(self, x: Record, **kwargs: Any) -> Any:
         """Return the one best guess, which is in the set whenever that is not empty."""
-        counts = self.counts
-        probabilities = np.empty(len(counts.classes))
-        best = records.guess_record(counts.table, self.rule, counts.pack_and_keep(x), probabilities)
+        counts = self._counts
+        best, _ = records.guess_record(counts.table, self._rule, counts.pack_and_keep(x))
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:
         """Return each class's probability under one precise prior, missing values ignored."""
-        counts = self.counts
-        probabilities = np.empty(len(counts.classes))
-        records.guess_record(counts.table, self.rule, counts.pack(x), probabilities)
+        counts = self._counts
+        _, probabilities = records.guess_record(counts.table, self._rule, counts.pack(x))
         return self._by_label(probabilities.tolist())
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return outer bounds on each class's posterior probability."""
-        counts = self.counts
-        intervals = np.empty((len(counts.classes), 2))
-        records.bound_record(counts.table, self.rule, counts.pack(x), intervals)
+        intervals = records.bound_record(self._counts.table, self._rule, self._counts.pack(x))
         return self._by_label([(low, high) for low, high in intervals.tolist()])
+
+    def explain_one(self, x: Record) -> "Explanation":
+        raise InputError(f"a {type(self).__name__} gives no explanations")
 
     def count_bounds(self, feature: Any, value: Any) -> dict[Any, tuple[int, int]]:
         """Return each class's lower and upper count of a value, or of the bin that holds it."""
-        counts, table = self.counts, self.counts.table
+        counts, table = self._counts, self._counts.table
         f = counts.positions.get(feature)
         code = UNSEEN if f is None else counts.encode({feature: value})[f]
-        if np.isnan(code) or (f is None and is_missing(value)):
+        if np.isnan(code) or (f is None and counts.rules.is_missing(value)):
             raise InputError(f"a missing value of feature {feature!r} has no counts")
-        lower = np.zeros_like(table.class_counts)
+        lower = upper = np.zeros_like(table.class_counts)
         if f is not None and code != UNSEEN:
             place = table.features[f]
-            cuts = table.cuts[place.start : place.stop]
-            lower = table.counts[
-                place.start + int(cuts.searchsorted(code) if place.numeric else code)
-            ]
-        upper = lower + (table.class_counts if f is None else table.missing[f])
+            offset = table.cuts[place.start : place.stop].searchsorted(code)
+            lower = upper = table.counts[place.start + int(offset if place.numeric else code)]
+        if not includes(counts.declarations.at_random, feature):
+            upper = lower + (table.class_counts if f is None else table.missing[f])
         return self._by_label(list(zip(lower.tolist(), upper.tolist(), strict=True)))
 
     def _by_label(self, figures: list[Any]) -> dict[Any, Any]:
-        return {self.counts.classes[c]: figures[c] for c in self.counts.known_classes()}
+        return {self._counts.classes[c]: figures[c] for c in self._counts.known_classes()}
 
     # A frame at a time
 
@@ -152,22 +166,21 @@ class CountingClassifier(base.Classifier):
         """Learn a pandas, polars or pyarrow frame, exactly as a loop of `learn_one` would."""
         if y is None:
             raise InputError("learn_many needs the labels")
-        batch = encode_frame(self.counts, X, y, all_labelled=True)
-        self.run_batch(batch, *["sets"] * bool(self.rule.miss_rate))
+        batch = encode_frame(self._counts, X, y, all_labelled=True)
+        self.run(batch, Wanted.SETS if self._rule.miss_rate else Wanted.NOTHING)
 
     def predict_set_many(self, X: Any) -> Any:
         """Return a boolean frame with a column for each class."""
-        return self._class_frame(X, self.run_batch(encode_frame(self.counts, X), "sets").sets)
+        return self._class_frame(X, self.run(self.encode(X), Wanted.SETS).sets)
 
     def predict_proba_many(self, X: Any) -> Any:
-        answers = self.run_batch(encode_frame(self.counts, X), "best", "probabilities")
-        return self._class_frame(X, answers.probabilities)
+        return self._class_frame(X, self.run(self.encode(X), Wanted.PROBABILITIES).probabilities)
 
     def predict_many(self, X: Any) -> Any:
         from river.utils.dataframe import to_native_series  # noqa: PLC0415 (slow to import)
 
-        best = self.run_batch(encode_frame(self.counts, X), "best").best
-        labels = np.fromiter([*self.counts.classes, None], object)
+        best = self.run(self.encode(X), Wanted.BEST).best
+        labels = np.fromiter([*self.labels, None], object)
         return to_native_series(labels[best].tolist(), name="prediction", like=_as_frame(X))
 
     def _class_frame(self, X: Any, figures: Any) -> Any:
@@ -175,30 +188,17 @@ class CountingClassifier(base.Classifier):
 
         return to_native_frame(self._by_label(list(figures.T)), like=_as_frame(X))
 
-    def run_batch(self, batch: Batch, *wanted: str, verdicts: Ints | None = None) -> Answers:
-        """Answer each coded record, then learn it if labelled. `wanted` names `Answers` fields.
-
-        A promised coverage is judged only if "sets" is among them.
-        """
-        return run_batch(self.counts, self.rule, batch, wanted, verdicts)
-
     # The model as a whole
 
-    def merge(self, other: "CountingClassifier") -> None:
+    def merge(self, other: Any) -> None:
         """Add another model's counts to this one's, and recut. The settings stay this model's."""
         if not isinstance(other, CountingClassifier):
             raise InputError(f"a {type(other).__name__} has no counts to merge")
-        merge_state(self.counts, state_of(other.counts))
-
-    def with_settings(self, **changes: Any) -> Self:
-        """Return a model with the same counts and cuts, under other constructor settings."""
-        model = self.clone(changes)
-        restore_state(model.counts, state_of(self.counts))
-        return model
+        merge_state(self._counts, other.state())
 
     def rediscretize(self) -> None:
         """Recompute the numeric features' cuts now, rather than when they are next due."""
-        self.counts.recut()
+        self._counts.recut()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, atomically, for `streamcredal.load`. It holds exact learnt values."""
@@ -208,17 +208,107 @@ class CountingClassifier(base.Classifier):
 
     def to_bytes(self) -> bytes:
         """Return the contents of the file that `save` writes."""
-        stored = model_file.StoredModel(self.stored_as, self._get_params(), state_of(self.counts))
-        return model_file.encode(stored)
+        stored_as = KINDS[self.kind].stored_as
+        return model_file.encode(model_file.StoredModel(stored_as, self.settings, self.state()))
 
-    def __getstate__(self) -> dict[str, Any]:
-        counts = self.counts.declarations, state_of(self.counts)
-        return {**self.__dict__, "counts": counts, "_sets": {}}
+    def __getstate__(self) -> tuple[dict[str, Any], State]:
+        return self.settings, self.state()
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        declarations, state = attributes["counts"]
-        self.__dict__.update(attributes, counts=Counts(declarations))
-        restore_state(self.counts, state)
+    def __setstate__(self, stored: tuple[dict[str, Any], State]) -> None:
+        type(self).__init__(self, **stored[0])
+        self.restore(stored[1])
+
+    def _take_learning(self, other: Self) -> None:
+        self.restore(other.state())
+        self.reserve(name for name, values in other.features.items() if values is None)
+
+    # For front ends, as `interface.Model` describes
+
+    @property
+    def rules(self) -> ReadingRules:
+        return self._counts.rules
+
+    @property
+    def labels(self) -> list[Any]:
+        return list(self._counts.classes)
+
+    @property
+    def features(self) -> dict[Hashable, list[str] | None]:
+        vocabularies = zip(self._counts.positions, self._counts.vocabularies, strict=True)
+        return {
+            name: None
+            if vocabulary is None
+            else list(vocabulary.codes if vocabulary.declared else ())
+            for name, vocabulary in vocabularies
+        }
+
+    @property
+    def spare_misses(self) -> float:
+        return self._counts.spare_misses
+
+    @spare_misses.setter
+    def spare_misses(self, balance: float) -> None:
+        self._counts.spare_misses = balance
+
+    def reserve(self, numeric: Iterable[Hashable]) -> None:
+        self._counts.reserve(numeric)
+
+    def split(self, X: Any, y: Any) -> tuple[Columns, Factors]:
+        return columns_of(self._counts, X), labels_of(y)
+
+    def encode(self, X: Any, y: Any = None) -> Batch:
+        return encode_frame(self._counts, X, y)
+
+    def encode_one(self, x: Record, y: Any = None) -> bytes:
+        counts = self._counts
+        return counts.pack(x) if y is None else counts.admit(x, y, new_features=False)[0]
+
+    def join(self, records: Sequence[bytes], labels: Sequence[int]) -> Batch:
+        rows = np.frombuffer(b"".join(records)).reshape(len(records), -1)
+        return Batch(rows.T.copy(), np.array(labels, np.int64))
+
+    def run(
+        self, batch: Batch, wanted: Wanted, issued: Sequence[Collection[Any] | None] | None = None
+    ) -> Answers:
+        counts, learnt, verdicts = self._counts, self.n_learnt, None
+        if len(batch.rows) != len(counts.positions):
+            raise ValueError("the batch was coded before the model had all its features")
+        if issued is not None and self._rule.miss_rate:
+            verdicts = np.array([*map(self._verdict, issued, batch.labels.tolist())])
+        outputs = run_batch(counts, self._rule, batch, wanted.value, verdicts)
+        missing = np.isnan(batch.rows if "missing" in wanted.value else batch.rows[:, :0]).T
+        return Answers(self.labels, list(counts.positions), learnt, batch.labels, *outputs, missing)
+
+    def delta_of(self, batch: Batch) -> CountDelta | None:
+        return None if (batch.rows == UNSEEN).any() else CountDelta.of(self._counts, batch)
+
+    def apply(self, delta: CountDelta) -> None:
+        batch = delta.encode(self._counts)
+        if not delta.forget:
+            self.run(batch, Wanted.NOTHING)
+            return
+        for row, label in zip(batch.rows.T, batch.labels.tolist(), strict=True):
+            forget(self._counts, row.tobytes(), label)
+
+    def state(self) -> State:
+        return state_of(self._counts)
+
+    def restore(self, state: State) -> None:
+        restore_state(self._counts, state)
+
+    def copy(self) -> Self:
+        twin = self.clone()
+        twin._counts = copy.deepcopy(self._counts)
+        return twin
+
+
+def _check_issued(issued: Any) -> None:
+    if isinstance(issued, str | bytes | Mapping) or not isinstance(issued, Collection):
+        raise InputError(
+            f"issued must be the set of classes that the record got, not a {type(issued).__name__}"
+        )
+    if not all(isinstance(label, Hashable) for label in issued):
+        raise InputError("issued must be a flat set of classes")
 
 
 def _as_frame(X: Any) -> nw.DataFrame[Any]:

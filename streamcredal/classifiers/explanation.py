@@ -10,7 +10,7 @@ import numpy as np
 from streamcredal.counts.counts import Counts
 from streamcredal.kernels import records
 from streamcredal.kernels.dominance import TIE
-from streamcredal.kernels.table import NO_SLOT, Records, Rule
+from streamcredal.kernels.table import NO_SLOT, Rule, Structs
 
 _HARDLY_SEEN = 10  # records
 _SHOWN = 5
@@ -91,7 +91,7 @@ class Explainer:
             return Explanation([], [], [Reason("too_few_classes", [], [])])
         classes, known = self.counts.classes, self.counts.known_classes()
         kept = [c for c in known if classes[c] in answer]
-        leader, reasons = self.counts.class_codes[best], dict[str, Reason]()
+        leader, reasons = self.counts.labels.codes[best], dict[str, Reason]()
         for rival in kept:
             for cause, c, features in self._causes(leader, rival) if rival != leader else ():
                 reason = reasons.setdefault(cause, Reason(cause, [], []))
@@ -100,10 +100,10 @@ class Explainer:
         excluded = [self._exclusion(kept, c) for c in known if c not in kept]
         return Explanation([classes[c] for c in kept], excluded, list(reasons.values()))
 
-    def _weigh(self, terms: Records, c: int, rival: int) -> tuple[float, float]:
+    def _weigh(self, terms: Structs, c: int, rival: int) -> tuple[float, float]:
         return records.weigh_pair(self.table, self.rule, terms, c, rival, np.empty(0))
 
-    def _features(self, terms: Records) -> list[Any]:
+    def _features(self, terms: Structs) -> list[Any]:
         return [self.names[f] for f in terms["feature"].tolist()]
 
     def _exclusion(self, kept: list[int], rival: int) -> Exclusion:

@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamcredal.counts.named import NamedRecords
+from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.state import NumericState, State
 from streamcredal.errors import MAX_MODEL_BYTES, InputError
 from streamcredal.kernels.table import MAX_CELLS
 from streamcredal.schema.values import plain
 
 SIGNATURE = b"streamcredal model\n"
-VERSION = 1
+VERSION = 2  # which only adds to format 1, so that one reader serves both
 _DIGEST_BYTES = 32
 _STORABLE = (str, int, float, bool)
 
@@ -41,7 +41,7 @@ def unpack_array(_: type, packed: Any) -> Any:
 
 
 def encode(model: StoredModel) -> bytes:
-    names = [*model.state.classes, *(feature.name for feature in model.state.features)]
+    names = [*model.state.classes, *(feature.name for feature in model.state.counted)]
     for name in [*names, *(model.settings.get("classes") or ())]:
         if type(plain(name)) not in _STORABLE:
             raise InputError(
@@ -61,9 +61,9 @@ def decode(data: bytes) -> StoredModel:
         raise InputError("the model file is truncated or altered: its checksum does not match")
     body_start = len(SIGNATURE) + 2
     version = int.from_bytes(content[len(SIGNATURE) : body_start], "big")
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise InputError(
-            f"the model file has format {version}, but this release reads format {VERSION}; "
+            f"the model file has format {version}, but this release reads up to {VERSION}; "
             "upgrade streamcredal"
         )
     try:
@@ -91,7 +91,7 @@ def _is_sound(state: State) -> bool:
     classes = len(state.classes)
     if not (
         _are_names(state.classes)
-        and _are_names([feature.name for feature in state.features])
+        and _are_names([feature.name for feature in state.counted])
         and _are_names(state.selected)
         and math.isfinite(state.spare_misses)
         and (state.window is None or _is_window_sound(state.window, state))
@@ -99,7 +99,7 @@ def _is_sound(state: State) -> bool:
         and 0 <= state.seen < state.next_recut < 2**48
     ):
         return False
-    for feature in state.features:
+    for feature in state.counted:
         if isinstance(feature, NumericState):
             slots, sound = len(feature.cuts) + 1, _are_cells_sound(feature, classes)
         else:
@@ -111,9 +111,9 @@ def _is_sound(state: State) -> bool:
     return True
 
 
-def _is_window_sound(window: NamedRecords, state: State) -> bool:
+def _is_window_sound(window: CountDelta, state: State) -> bool:
     records = int(state.class_counts.sum())
-    kinds = {f.name: isinstance(f, NumericState) for f in state.features}
+    kinds = {f.name: isinstance(f, NumericState) for f in state.counted}
     if not (
         _are_counts(window.labels, records)
         and (window.labels < len(window.classes)).all()

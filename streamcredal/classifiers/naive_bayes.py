@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from streamcredal.classifiers import settings
 from streamcredal.classifiers.base import CountingClassifier
-from streamcredal.counts.counts import Record
+from streamcredal.classifiers.checks import NominalAttributes
 from streamcredal.kernels.table import BEST, Rule
+from streamcredal.schema.rules import ReadingRules
+from streamcredal.schema.values import Record
 
 PRIORS = {
     "laplace": Rule(class_weight=1.0, value_weight=1.0),
@@ -30,7 +31,7 @@ class NaiveBayes(CountingClassifier):
         features cause.
     missing
         "ignore" a missing value, or take it as a "value" of its own.
-    classes, nominal_attributes, warm_up, max_features
+    classes, nominal_attributes, warm_up, max_features, reading
         As for `NaiveCredalClassifier`.
 
     Examples
@@ -41,7 +42,9 @@ class NaiveBayes(CountingClassifier):
     0.667
     """
 
-    stored_as = "naive Bayes"
+    prior: str
+    exponent: float
+    missing: str
 
     def __init__(
         self,
@@ -49,17 +52,17 @@ class NaiveBayes(CountingClassifier):
         exponent: float = 1.0,
         missing: str = "ignore",
         classes: Iterable[Any] | None = None,
-        nominal_attributes: settings.NominalAttributes = None,
+        nominal_attributes: NominalAttributes = None,
         warm_up: int = 100,
         max_features: int | None = None,
+        reading: ReadingRules | None = None,
     ) -> None:
-        self.prior = settings.choice("prior", prior, PRIORS)
-        self.exponent = settings.weight("exponent", exponent)
-        self.missing = settings.choice("missing", missing, ("ignore", "value"))
-        rule = PRIORS[prior]._replace(
-            criterion=BEST, exponent=self.exponent, missing_is_value=missing == "value"
+        super().__init__(locals())
+
+    def _make_rule(self) -> Rule:
+        return PRIORS[self.prior]._replace(
+            criterion=BEST, exponent=self.exponent, missing_is_value=self.missing == "value"
         )
-        super().__init__(rule, classes, nominal_attributes, warm_up, max_features)
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return each probability as an interval of no width."""

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from streamcredal.classifiers import settings
 from streamcredal.classifiers.base import CountingClassifier
+from streamcredal.classifiers.checks import NominalAttributes
 from streamcredal.classifiers.explanation import Explainer, Explanation
-from streamcredal.counts.counts import Record
 from streamcredal.kernels.table import CREDAL, INTERVAL, Rule
+from streamcredal.schema.rules import ReadingRules
+from streamcredal.schema.values import Record
 
 _CRITERIA = {"credal": CREDAL, "interval": INTERVAL}
 
@@ -48,6 +49,8 @@ class NaiveCredalClassifier(CountingClassifier):
         Widen the sets as far as it takes for this share of them to hold the true class.
     window
         Keep only this many of the latest records.
+    reading
+        Further missing marks, fields that are not features, and letter case.
 
     Examples
     --------
@@ -64,13 +67,16 @@ class NaiveCredalClassifier(CountingClassifier):
     {'AD': (3, 3), 'VD': (0, 1)}
     """
 
-    stored_as = "naive credal"
+    s: float
+    alpha: float
+    criterion: str
+    coverage: float | None
 
     def __init__(
         self,
         s: float = 1.0,
         classes: Iterable[Any] | None = None,
-        nominal_attributes: settings.NominalAttributes = None,
+        nominal_attributes: NominalAttributes = None,
         warm_up: int = 100,
         max_features: int | None = None,
         criterion: str = "credal",
@@ -80,36 +86,20 @@ class NaiveCredalClassifier(CountingClassifier):
         costs: Mapping[Any, float] | None = None,
         coverage: float | None = None,
         window: int | None = None,
+        reading: ReadingRules | None = None,
     ) -> None:
-        self.s = settings.weight("s", s)
-        self.criterion = settings.choice("criterion", criterion, _CRITERIA)
-        self.alpha = settings.weight("alpha", alpha, zero=True)
-        self.missing_at_random = settings.features("missing_at_random", missing_at_random)
-        self.worst_case_missing = settings.features("worst_case_missing", worst_case_missing)
-        classes = settings.class_list(classes)
-        self.costs = None if costs is None else settings.cost_table(costs, classes)
-        self.coverage = None if coverage is None else settings.share("coverage", coverage)
-        self.window = None if window is None else settings.whole_number("window", window, 1)
-        rule = Rule(
+        super().__init__(locals())
+
+    def _make_rule(self) -> Rule:
+        return Rule(
             s=self.s,
             class_weight=self.alpha,
             feature_weight=self.alpha,
-            criterion=_CRITERIA[criterion],
+            criterion=_CRITERIA[self.criterion],
             miss_rate=1 - (self.coverage or 1.0),
-        )
-        super().__init__(
-            rule,
-            classes,
-            nominal_attributes,
-            warm_up,
-            max_features,
-            costs=self.costs or {},
-            window=self.window,
-            at_random=self.missing_at_random,
-            worst_case=self.worst_case_missing,
         )
 
     def explain_one(self, x: Record) -> Explanation:
         """Say which class beat each one left out, and why an indeterminate answer is so."""
-        explainer = Explainer(self.counts, self.rule, self.counts.pack(x))
+        explainer = Explainer(self._counts, self._rule, self._counts.pack(x))
         return explainer.explain(self.predict_set_one(x), self.predict_one(x))

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from streamcredal.classifiers import settings
 from streamcredal.classifiers.base import CountingClassifier
+from streamcredal.classifiers.checks import NominalAttributes
 from streamcredal.classifiers.naive_bayes import PRIORS
-from streamcredal.kernels.table import STRONG
+from streamcredal.kernels.table import STRONG, Rule
+from streamcredal.schema.rules import ReadingRules
 
 
 class RobustBayes(CountingClassifier):
@@ -18,7 +19,7 @@ class RobustBayes(CountingClassifier):
 
     Parameters
     ----------
-    classes, nominal_attributes, warm_up, max_features
+    classes, nominal_attributes, warm_up, max_features, reading
         As for `NaiveCredalClassifier`.
 
     Examples
@@ -31,14 +32,15 @@ class RobustBayes(CountingClassifier):
     ['AD', 'VD']
     """
 
-    stored_as = "robust Bayes"
-
     def __init__(
         self,
         classes: Iterable[Any] | None = None,
-        nominal_attributes: settings.NominalAttributes = None,
+        nominal_attributes: NominalAttributes = None,
         warm_up: int = 100,
         max_features: int | None = None,
+        reading: ReadingRules | None = None,
     ) -> None:
-        rule = PRIORS["laplace"]._replace(criterion=STRONG)
-        super().__init__(rule, classes, nominal_attributes, warm_up, max_features)
+        super().__init__(locals())
+
+    def _make_rule(self) -> Rule:
+        return PRIORS["laplace"]._replace(criterion=STRONG)

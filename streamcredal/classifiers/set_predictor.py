@@ -1,21 +1,26 @@
 """Sets through river's pipelines and evaluators, which know only `predict_one`."""
 
 import hashlib
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Iterator
 from typing import Any
 
 from river import base
 
 from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
-from streamcredal.counts.counts import Record
 from streamcredal.errors import InputError
+from streamcredal.schema.labels import label_key
+from streamcredal.schema.values import Record
 
 _REMEMBERED = 100_000
 
 
 def _digest(x: Record) -> bytes:
-    return hashlib.blake2b(repr(x).encode(), digest_size=16).digest()
+    return hashlib.blake2b(repr(sorted(map(repr, x.items()))).encode(), digest_size=16).digest()
+
+
+def _misses(answer: frozenset[Any], label: Any) -> bool:
+    return all(label_key(member, keep_case=True) != label for member in answer)
 
 
 def predict_set_one(model: Any, x: Record) -> frozenset[Any]:
@@ -33,7 +38,8 @@ class SetPredictor(base.Estimator):
 
     It is not a `Classifier`, so river's own `Accuracy` refuses it rather than reporting 0%.
     Under `coverage` it remembers up to 100,000 answers, by a hash of their records, so that a
-    delayed label is judged against the set that was issued.
+    delayed label is judged against the set that was issued. Identical records cannot be told
+    apart, so of their sets it takes the oldest or the newest, whichever has been missing more.
 
     Parameters
     ----------
@@ -51,25 +57,37 @@ class SetPredictor(base.Estimator):
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self._promises_coverage = bool(getattr(base.unwrap_estimator(model), "coverage", None))
         self._issued: OrderedDict[bytes, deque[frozenset[Any]]] = OrderedDict()
+        self._remembered = 0
+        # By label: how many more misses the oldest sets have had than the newest.
+        self._lead: Counter[Any] = Counter()
 
     def learn_one(self, x: Record, y: Any) -> None:
-        if self._issued and (key := _digest(x)) in self._issued:
-            self.model.learn_one(x, y, issued=self._issued[key][0])
-            self._issued[key].popleft()
-            if not self._issued[key]:
-                del self._issued[key]
-        else:
+        if not self._issued or (key := _digest(x)) not in self._issued:
             self.model.learn_one(x, y)
+            return
+        # Late labels belong to the oldest sets. Prompt ones belong to the newest, while the
+        # oldest went to records that never get one. Charging for the worse pairing covers both.
+        oldest, newest, label = self._issued[key][0], self._issued[key][-1], label_key(y, True)
+        lead = self._lead[label] + _misses(oldest, label) - _misses(newest, label)
+        self.model.learn_one(x, y, issued=oldest if self._lead[label] + lead > 0 else newest)
+        self._lead[label] = lead
+        self._drop_oldest(key)
 
     def predict_one(self, x: Record) -> frozenset[Any]:
         answer = predict_set_one(self.model, x)
-        if self._promises_coverage:
-            self._issued.setdefault(_digest(x), deque(maxlen=_REMEMBERED)).append(answer)
-            if len(self._issued) > _REMEMBERED:
-                self._issued.popitem(last=False)
+        if getattr(base.unwrap_estimator(self.model), "coverage", None):
+            self._issued.setdefault(_digest(x), deque()).append(answer)
+            self._remembered += 1
+            if self._remembered > _REMEMBERED:
+                self._drop_oldest(next(iter(self._issued)))
         return answer
+
+    def _drop_oldest(self, key: bytes) -> None:
+        self._issued[key].popleft()
+        self._remembered -= 1
+        if not self._issued[key]:
+            del self._issued[key]
 
     predict_set_one = predict_one
 

@@ -1,104 +1,132 @@
-"""Checking constructor arguments, and turning them into plain lists and dictionaries."""
+"""The classifiers and their settings, each described once.
 
-import numbers
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Any
+The constructors' checks, the flags, the `[model]` keys, `init` and the model file follow from
+these two tables. A setting's default is the one in the constructor that takes it.
+"""
 
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from enum import Enum, auto
+from functools import partial
+from typing import Any, NamedTuple
+
+from streamcredal.classifiers import checks
+from streamcredal.classifiers.checks import optional
 from streamcredal.errors import InputError
-from streamcredal.schema.labels import label_key
-from streamcredal.schema.values import plain
-
-# Within these bounds no product of counts can leave the range of a float unnoticed.
-_LEAST_WEIGHT, _GREATEST_WEIGHT = 1e-9, 1e9
-
-NominalAttributes = Iterable[Any] | Mapping[Any, Iterable[Any] | None] | None
+from streamcredal.schema.labels import Labels
 
 
-def weight(name: str, value: Any, *, zero: bool = False) -> float:
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value)
-        if _LEAST_WEIGHT <= number <= _GREATEST_WEIGHT or (zero and number == 0):
-            return number
-    allowed = "0 or a number" if zero else "a number"
-    raise InputError(f"{name} must be {allowed} from 1e-9 to 1e9, not {value!r}")
+class Kind(NamedTuple):
+    module: str
+    class_name: str
+    stored_as: str  # in model files, for good
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    return int(value)
+KINDS = {
+    "ncc": Kind("naive_credal", "NaiveCredalClassifier", "naive credal"),
+    "naive-bayes": Kind("naive_bayes", "NaiveBayes", "naive Bayes"),
+    "robust-bayes": Kind("robust_bayes", "RobustBayes", "robust Bayes"),
+}
 
 
-def choice(name: str, value: Any, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return value
+class Form(Enum):
+    """How a setting is typed, as a flag or in a configuration."""
+
+    NUMBER = auto()
+    WHOLE = auto()
+    WORD = auto()
+    FEATURES = auto()  # true, false, or a list of them
+    BY_CLASS = auto()  # a number for each class that is named
+    RECORDS = auto()  # it describes the records, and so comes from the file or from [records]
 
 
-def distinct(name: str, items: Any) -> list[Any]:
-    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
-        raise InputError(f"{name} must be a list, not {items!r}")
-    values = [plain(item) for item in items]
-    if not all(isinstance(value, Hashable) for value in values):
-        raise InputError(f"{name} must be a flat list")
-    return list(dict.fromkeys(values))
+class Setting(NamedTuple):
+    check: checks.Check
+    form: Form
+    meaning: str = ""  # its flag's help; one with none has no flag
+    aliases: tuple[str, ...] = ()
 
 
-def features(name: str, value: Any) -> bool | list[Any]:
-    if isinstance(value, bool):
+SETTINGS = {
+    "classes": Setting(optional(checks.classes), Form.RECORDS),
+    "nominal_attributes": Setting(optional(checks.nominal), Form.RECORDS),
+    "reading": Setting(optional(checks.reading_rules), Form.RECORDS),
+    "s": Setting(checks.weight, Form.NUMBER, "the weight of prior ignorance, in records", ("-s",)),
+    "costs": Setting(
+        optional(checks.costs), Form.BY_CLASS, "how much worse it is to miss a class", ("--cost",)
+    ),
+    "coverage": Setting(
+        optional(checks.share), Form.NUMBER, "the share of sets that must hold the true class"
+    ),
+    "window": Setting(optional(checks.whole_number), Form.WHOLE, "keep only the last N records"),
+    "warm_up": Setting(
+        partial(checks.whole_number, least=0), Form.WHOLE, "median cuts until N records a class"
+    ),
+    "max_features": Setting(
+        optional(checks.whole_number), Form.WHOLE, "use only the N most informative features"
+    ),
+    "criterion": Setting(
+        checks.choice("credal", "interval"), Form.WORD, "of dominance: credal or interval"
+    ),
+    "alpha": Setting(
+        partial(checks.weight, zero=True),
+        Form.NUMBER,
+        "fixed prior weight; 1 shrinks the sets of rare classes",
+    ),
+    "missing_at_random": Setting(checks.features, Form.FEATURES, "features whose gaps say nothing"),
+    "worst_case_missing": Setting(
+        checks.features, Form.FEATURES, "features that count as their worst value when missing"
+    ),
+    "prior": Setting(
+        checks.choice("laplace", "jeffreys", "haldane", "perks", "titterington"), Form.WORD
+    ),
+    "exponent": Setting(checks.weight, Form.NUMBER),
+    "missing": Setting(checks.choice("ignore", "value"), Form.WORD),
+}
+
+
+def checked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a constructor's arguments in their plain forms, or raise naming the one at fault."""
+    values = {name: SETTINGS[name].check(name, value) for name, value in settings.items()}
+    for name, value in values.items():
+        if _is_by_class(name, value) and values.get("classes") is not None:
+            values[name] = checks.FixedDict(_by_class(name, value, values["classes"]))
+    return values
+
+
+def from_text(name: str, value: Any) -> Any:
+    """Read a typed setting, whose numbers may be text. "none" takes the setting away."""
+    if name not in SETTINGS or SETTINGS[name].form is Form.RECORDS:
+        raise InputError(f"there is no setting `{name}`")
+    return SETTINGS[name].check(name, _parsed(SETTINGS[name].form, value))
+
+
+def _parsed(form: Form, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {label: _parsed(Form.NUMBER, number) for label, number in value.items()}
+    if form is Form.WHOLE and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, str) or form is Form.WORD:
         return value
-    if isinstance(value, str):
-        raise InputError(f"{name} must be True, False or a list of feature names, not {value!r}")
-    return distinct(name, value)
+    with suppress(ValueError):
+        return int(value) if form is Form.WHOLE else float(value)
+    return {"none": None, "null": None, "true": True, "false": False}.get(value.lower(), value)
 
 
-def share(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must be between 0 and 1, such as 0.95, not {value!r}")
-    return float(value)
+def check_feature_names(settings: Mapping[str, Any], features: Collection[Any]) -> None:
+    for name, value in settings.items():
+        listed = value if SETTINGS[name].form is Form.FEATURES and isinstance(value, list) else ()
+        if unknown := [feature for feature in listed if feature not in features]:
+            raise InputError(f"{name} names {unknown[0]!r}, which is not one of the features")
 
 
-def cost_table(costs: Any, classes: list[Any] | None) -> dict[Any, float]:
-    if not isinstance(costs, Mapping):
-        raise InputError(f"costs must be a dictionary from labels to numbers, not {costs!r}")
-    if unknown := [label for label in costs if classes is not None and label not in classes]:
-        raise InputError(f"costs names {unknown[0]!r}, which is not one of the classes")
-    return {plain(label): weight(f"the cost of {label!r}", cost) for label, cost in costs.items()}
+def _is_by_class(name: str, value: Any) -> bool:
+    return SETTINGS[name].form is Form.BY_CLASS and isinstance(value, Mapping)
 
 
-def as_spelt(
-    settings: dict[str, Any], names: Collection[Any], classes: Iterable[Any]
-) -> dict[str, Any]:
-    """Check typed settings against a table's features, and spell their labels as its classes do."""
-    for policy in ("missing_at_random", "worst_case_missing"):
-        listed = settings.get(policy)
-        if isinstance(listed, list) and (unknown := [name for name in listed if name not in names]):
-            raise InputError(f"{policy} names {unknown[0]!r}, which is not one of the features")
-    if not settings.get("costs"):
-        return settings
-    labels = {label_key(label): label for label in classes}
-    return settings | {
-        "costs": {labels.get(label_key(k), k): v for k, v in settings["costs"].items()}
-    }
-
-
-def class_list(classes: Iterable[Any] | None) -> list[Any] | None:
-    if classes is None:
-        return None
-    labels = distinct("classes", classes)
-    if len(labels) < 2:
-        raise InputError("classes must hold at least two labels")
-    if any(label is None or label != label for label in labels):  # noqa: PLR0124
-        raise InputError("classes cannot hold None or NaN")
-    return labels
-
-
-def nominal(attributes: NominalAttributes) -> list[Any] | dict[Any, list[Any]] | None:
-    if attributes is None:
-        return None
-    if not isinstance(attributes, Mapping):
-        return distinct("nominal_attributes", attributes)
-    return {
-        plain(name): [] if values is None else distinct(f"the values of {name!r}", values)
-        for name, values in attributes.items()
-    }
+def _by_class(name: str, numbers: Mapping[Any, float], classes: Iterable[Any]) -> dict[Any, float]:
+    """Spell the labels as the classes are spelt."""
+    labels = Labels(classes, declared=True)
+    if unknown := [label for label in numbers if labels.code(label) < 0]:
+        raise InputError(f"{name} names {unknown[0]!r}, which is not one of the classes")
+    return {labels.classes[labels.code(label)]: number for label, number in numbers.items()}

@@ -75,8 +75,8 @@ def _show(seed: int, curve_path: str | None) -> None:
     from river import datasets
 
     from streamcredal.evaluate.cohort import PATIENTS, synthetic_cohort
+    from streamcredal.evaluate.curve_files import save_curves
     from streamcredal.report import terminal
-    from streamcredal.report.curve_files import save_curves
 
     console = terminal.console()
     shares = ", ".join(f"{count:,} {name}" for name, count in PATIENTS.items())

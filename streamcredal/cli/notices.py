@@ -11,14 +11,15 @@ def notify(message: str) -> None:
 
 def announce_compiling() -> None:
     """Say so, once, if numba starts compiling a kernel."""
-    from streamcredal.kernels.jit import CACHE_FOLDER, on_first_compile
+    from streamcredal.classifiers.warming import on_first_compile
 
-    again = (
-        "this happens once"
-        if CACHE_FOLDER
-        else "set NUMBA_CACHE_DIR to a writable folder to keep them"
-    )
-    on_first_compile(lambda: notify(f"Compiling the kernels, for about 20 seconds; {again}."))
+    def announce(kept: bool) -> None:
+        again = (
+            "this happens once" if kept else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+        )
+        notify(f"Compiling the kernels, for about 20 seconds; {again}.")
+
+    on_first_compile(announce)
 
 
 def log_to_standard_error() -> None:

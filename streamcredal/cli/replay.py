@@ -33,7 +33,7 @@ def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[b
     import msgspec
 
     from streamcredal.schema.columns import cells_of
-    from streamcredal.schema.values import nominal_value
+    from streamcredal.schema.ids import id_key
 
     columns = {
         config.records.id: chunk.ids(prefix),
@@ -41,18 +41,22 @@ def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[b
         config.records.target: cells_of(chunk.labels),
     }
     for row in zip(*columns.values(), strict=True):
-        key = row[0] if isinstance(row[0], str) else nominal_value("id", row[0])
-        yield key.encode(), msgspec.json.encode(dict(zip(columns, row, strict=True)))
+        message = dict(zip(columns, row, strict=True))
+        if row[-1] is not None and row.count(None) == len(row) - 2:
+            # With nothing but nulls beside its label, it would be a label alone.
+            message |= dict.fromkeys(config.records.features, "")
+        yield (id_key(row[0]) or "").encode(), msgspec.json.encode(message)
 
 
 def main(arguments: argparse.Namespace) -> None:
+    from streamcredal.cli.starting_point import expected_by
     from streamcredal.files.tables import open_table
     from streamcredal.service import load_config
+    from streamcredal.service.blueprint import Blueprint
 
     config = load_config(arguments.config)
-    with open_table(
-        arguments.file, file_options.file_options(arguments, config.expected())
-    ) as table:
+    expected = expected_by(Blueprint.as_known_here(config).build(), complete=True)
+    with open_table(arguments.file, file_options.file_options(arguments, expected)) as table:
         chunks = list(table.chunks())  # so that a bad row is found before any is sent
     messages = (m for chunk in chunks for m in _messages(chunk, config, arguments.id_prefix))
     if arguments.stdout:

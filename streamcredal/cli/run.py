@@ -5,23 +5,19 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from streamcredal.cli import file_options, options
+from streamcredal.cli import file_options, model_options, options
 from streamcredal.cli.notices import announce_compiling, progress
-from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
-    from streamcredal.classifiers import CountingClassifier
     from streamcredal.evaluate import Curve
-    from streamcredal.files.tables import FileOptions, OpenTable
-    from streamcredal.service import Config
-    from streamcredal.service.table_run import Listener, TableRun
+    from streamcredal.evaluate.file_run import FileRun, Listener
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     file_options.add_arguments(parser)
-    options.add_model(parser)
+    model_options.add_arguments(parser)
     add = parser.add_argument
     add(
         "--config",
@@ -62,17 +58,16 @@ def main(arguments: argparse.Namespace) -> None:
     )
     announce_compiling()
     from streamcredal import evaluate
-    from streamcredal.classifiers.warming import warm_kernels
+    from streamcredal.cli.starting_point import StartingPoint
+    from streamcredal.evaluate.file_run import FileRun
     from streamcredal.files.chunks import joined, shuffled
     from streamcredal.files.tables import open_table
-    from streamcredal.service.table_run import TableRun
 
-    config, model, reading = _starting_point(arguments)
-    reading.while_surveying = warm_kernels
+    start = StartingPoint(arguments)
     with ExitStack() as stack:
         listeners = list(_listeners(arguments, stack))
-        with open_table(arguments.file, reading) as table:
-            model = model if config and model else _model_for(table, model, arguments)
+        with open_table(arguments.file, start.file_options()) as table:
+            model = start.model_for(table)
             chunks, whole = table.chunks(), None
             if arguments.orders or arguments.shuffle is not None:
                 whole = joined(list(chunks))
@@ -81,7 +76,7 @@ def main(arguments: argparse.Namespace) -> None:
                     if arguments.shuffle is None
                     else shuffled(whole, arguments.shuffle)
                 )
-            run = TableRun(model, config, listeners)
+            run = FileRun(model, listeners, start.digest)
             with progress("Classifying", table.rows) as advance:
                 for chunk in chunks:
                     run.feed(chunk)
@@ -110,7 +105,7 @@ def main(arguments: argparse.Namespace) -> None:
 def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Listener"]:
     """Open the outputs that need every prediction. They appear only if the run succeeds."""
     if arguments.predictions:
-        from streamcredal.service.table_run import prediction_writer
+        from streamcredal.evaluate.file_run import prediction_writer
 
         yield stack.enter_context(prediction_writer(arguments.predictions))
     if arguments.report:
@@ -119,71 +114,20 @@ def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Lis
         yield stack.enter_context(report_writer(arguments.report, Path(arguments.file).name))
 
 
-def _starting_point(
-    arguments: argparse.Namespace,
-) -> tuple["Config | None", "CountingClassifier | None", "FileOptions"]:
-    """Return the configuration and the model, where either is given, and how to read the file."""
-    from streamcredal import load
-    from streamcredal.service import load_config
-    from streamcredal.service.shards import starting_model
-
-    settings = options.given_settings(arguments)
-    if arguments.config:
-        if settings:
-            raise InputError("with --config, the model's settings come from its [model] section")
-        config = load_config(arguments.config)
-        config.model.start = arguments.model or config.model.start
-        return (
-            config,
-            starting_model(config),
-            file_options.file_options(arguments, config.expected()),
-        )
-    if not arguments.model:
-        return None, None, file_options.file_options(arguments)
-    from streamcredal.files.tables import Expected
-
-    saved = load(arguments.model)
-    counts = saved.counts
-    known = {
-        str(name): None if vocabulary is None else list(vocabulary.codes) * vocabulary.declared
-        for name, vocabulary in zip(counts.positions, counts.vocabularies, strict=True)
-    }
-    expected = Expected(classes=counts.classes, features=known)
-    return None, saved, file_options.file_options(arguments, expected)
-
-
-def _model_for(
-    table: "OpenTable", saved: "CountingClassifier | None", arguments: argparse.Namespace
-) -> "CountingClassifier":
-    """Make the model for a table, or widen a saved one to the table's classes and features."""
-    from streamcredal import NaiveCredalClassifier
-
-    settings = options.model_settings(arguments, table)
-    nominal: dict[Any, Any] = table.nominal
-    if saved is None:
-        return NaiveCredalClassifier(classes=table.classes, nominal_attributes=nominal, **settings)
-    if unknown := settings.keys() - saved._get_params().keys():
-        raise InputError(f"a {type(saved).__name__} has no setting {unknown.pop()}")
-    return saved.with_settings(
-        classes=[*saved.counts.classes, *table.classes],
-        nominal_attributes=nominal | dict(saved.counts.declarations.nominal),
-        **settings,
-    )
-
-
-def _print_summary(name: str, run: "TableRun", curve: "Curve") -> None:
+def _print_summary(name: str, run: "FileRun", curve: "Curve") -> None:
     from streamcredal.report import terminal
 
-    console, counts = terminal.console(), run.model.counts
-    numeric, orders = counts.vocabularies.count(None), len(curve.sizes)
+    console, features = terminal.console(), run.model.features
+    numeric, orders = list(features.values()).count(None), len(curve.sizes)
     console.print(
         terminal.printable(
-            f"{name}: {run.records:,} records, {len(counts.classes)} classes, {numeric} numeric "
-            f"and {len(counts.positions) - numeric} nominal features\n"
+            f"{name}: {run.records:,} records, {len(run.model.labels)} classes, {numeric} numeric "
+            f"and {len(features) - numeric} nominal features\n"
         ),
         soft_wrap=True,
     )
-    console.print("Classes in an answer" + (f", mean of {orders} random orders" * (orders > 1)))
+    averaged = f", mean of {orders} random orders" if orders > 1 else ""
+    console.print(f"Classes in an answer{averaged}")
     console.print(terminal.curve_chart(curve, console.encoding) + "\n")
     console.print(
         terminal.figures_table({"all rows": run.tally(), "2nd half": run.tally(run.records // 2)})

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamcredal.cli import file_options, options
+from streamcredal.cli import file_options, model_options, options
 from streamcredal.cli.notices import announce_compiling
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     file_options.add_arguments(parser)
-    options.add_model(parser, warm_up=0)
+    model_options.add_arguments(parser, classifier=False)
     add, at_least = parser.add_argument, options.at_least
     add(
         "--folds",
@@ -58,11 +58,12 @@ def main(arguments: argparse.Namespace) -> None:
             whole.labels,
             classes=table.classes,
             nominal_attributes=table.nominal,
+            reading=table.rules,
             **{
                 name: getattr(arguments, name)
                 for name in ("folds", "repeats", "seed", "orders", "exponent")
             },
-            **options.model_settings(arguments, table),
+            **model_options.settings_for(arguments, table),
         )
     if arguments.report:
         with replacing(arguments.report) as file:

@@ -4,8 +4,9 @@ import copy
 import math
 import struct
 import warnings
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from math import nan
 from typing import Any
@@ -14,22 +15,19 @@ import numpy as np
 
 from streamcredal.counts import layout, selection
 from streamcredal.counts.window import Window
-from streamcredal.errors import (
-    MAX_CLASSES,
-    MAX_FEATURES,
-    CrowdedCellWarning,
-    InputError,
-    LimitError,
-)
+from streamcredal.errors import MAX_FEATURES, CrowdedCellWarning, InputError, LimitError
 from streamcredal.kernels.cuts import Bins, find_bins
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, Records
+from streamcredal.kernels.jit import checked
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
-from streamcredal.schema.values import is_missing, numeric_value, plain, read_number
+from streamcredal.schema.labels import NO_LABEL, Labels
+from streamcredal.schema.rules import NO_RULES, ReadingRules
+from streamcredal.schema.values import Record, numeric_value, read_number
 from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
-Record = Mapping[Any, Any]
 Features = bool | Collection[Any]  # all, none, or those named
 
+_TABLE_TYPES = layout.empty_table(classes_declared=False)
 _LONGEST_GAP = 20_000
 
 
@@ -45,6 +43,7 @@ class Declarations:
     window: int | None = None
     at_random: Features = False
     worst_case: Features = False
+    rules: ReadingRules = NO_RULES
 
 
 @dataclass
@@ -80,30 +79,34 @@ class Counts:
     """
 
     def __init__(self, declarations: Declarations) -> None:
-        self.declarations = declarations
+        self.declarations, self.rules = declarations, declarations.rules
         self.table = layout.empty_table(declarations.classes is not None)
         self.window = Window(declarations.window) if declarations.window else None
         self._last: tuple[dict[Any, Any], list[float]] | None = None  # see `pack_and_keep`
-        self.classes: list[Any] = []
-        self.class_codes: dict[Any, int] = {}
+        self.labels = Labels(declared=declarations.classes is not None, rules=self.rules)
+        self.classes = self.labels.classes
         self.positions: dict[Hashable, int] = {}
         self.vocabularies: list[Vocabulary | None] = []  # None for a numeric feature
-        self.grow(
-            Growth(
-                classes=[plain(label) for label in declarations.classes or ()],
-                features={
-                    name: Vocabulary(name, values, inferred=False)
-                    for name, values in declarations.nominal.items()
-                },
-            )
-        )
+        nominal: dict[Hashable, Vocabulary | None] = {
+            name: Vocabulary(name, values, self.rules)
+            for name, values in declarations.nominal.items()
+        }
+        self.grow(Growth(list(declarations.classes or ()), nominal))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Counts":
         twin = copy.copy(self)
-        for name in ("table", "window", "classes", "class_codes", "positions", "vocabularies"):
+        for name in ("table", "window", "labels", "classes", "positions", "vocabularies"):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
         twin.grow(Growth())  # binds the coders to the twin's own vocabularies
         return twin
+
+    @property
+    def table(self) -> CountTable:
+        return self._table
+
+    @table.setter
+    def table(self, table: CountTable) -> None:
+        self._table = checked(table, _TABLE_TYPES)
 
     @property
     def learnt(self) -> int:
@@ -147,6 +150,15 @@ class Counts:
                     vocabulary.code(x.get(name))
             raise
 
+    def _coder(self, name: Hashable) -> Callable[[Any], float] | None:
+        """Return the function that codes a feature's value, or None for a plain number."""
+        vocabulary = self.vocabularies[self.positions[name]]
+        if name in self.rules.not_features:  # it was learnt before the rule was given
+            return lambda _: nan
+        if vocabulary is not None:
+            return vocabulary.__getitem__
+        return partial(self.rules.number, name) if self.rules.missing else None
+
     def pack(self, x: Record) -> bytes:
         return self.packer(*self.encode(x))
 
@@ -156,71 +168,62 @@ class Counts:
         self._last = {**x}, row
         return self.packer(*row)
 
-    def admit(self, x: Record, y: Any) -> tuple[bytes, int]:
+    def admit(self, x: Record, y: Any, new_features: bool = True) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
         last, self._last = self._last, None
         try:
             row = last[1] if last and last[0] == x else None
-            label = self.class_codes.get(y)
+            label = self.labels.codes.get(y, NO_LABEL)
         except (TypeError, ValueError):  # values with no plain equality, or a list as the label
-            row = label = None
+            row, label = None, NO_LABEL
         if row is None:
             row = self.encode(x)
-        if (
-            label is None
-            or UNSEEN in row
-            or (not self._names.issuperset(x) and self.has_new_feature(x))
-        ):
-            growth = Growth()
-            self.plan_classes(growth, [y])
+        if label == NO_LABEL and (label := self.labels.code(y)) == NO_LABEL:
+            raise InputError("the label is missing, so the record cannot be learnt")
+        if label < 0 or UNSEEN in row or (new_features and self.has_new_feature(x)):
+            growth = Growth(self.labels.new_classes([y]))
             for name, value in x.items():
                 position = self.positions.get(name)
-                if position is None or row[position] == UNSEEN:
+                if new_features if position is None else row[position] == UNSEEN:
                     self.plan_values(growth, name, [value])
+                if name in growth.features and growth.features[name] is None:
+                    self.rules.number(name, value)
             self.grow(growth)
-            row, label = self.encode(x), self.class_codes[y]
+            row, label = self.encode(x), self.labels.code(y)
         return self.packer(*row), label
 
     def has_new_feature(self, x: Record) -> bool:
-        return not all(is_missing(x[name]) for name in x.keys() - self._names)
-
-    def plan_classes(self, growth: Growth, labels: Iterable[Any]) -> None:
-        for label in labels:
-            if not isinstance(label, Hashable):
-                raise InputError(f"a label cannot be a {type(label).__name__}", "unknown_class")
-            if label in self.class_codes:
-                continue
-            if is_missing(label):
-                raise InputError("the label is missing, so the record cannot be learnt")
-            if self.declarations.classes is not None:
-                raise InputError(
-                    f"the label {plain(label)!r} is not one of the declared classes",
-                    "unknown_class",
-                )
-            growth.classes.append(plain(label))
+        return not self._known_names.issuperset(x) and not all(
+            self.rules.is_missing(x[name]) for name in x.keys() - self._known_names
+        )
 
     def plan_values(self, growth: Growth, name: Hashable, values: Collection[Any]) -> None:
         """Note which of a feature's values are new. A new feature takes its kind from the first."""
+        if name in self.rules.not_features:
+            return
         if name in self.positions:
             vocabulary = self.vocabularies[self.positions[name]]
         else:
-            first = next((value for value in values if not is_missing(value)), None)
+            first = next((value for value in values if not self.rules.is_missing(value)), None)
             if first is None:
                 return
-            vocabulary = Vocabulary(name, (), inferred=True) if read_number(first) is None else None
-            growth.features[name] = vocabulary
-        if vocabulary is None:
-            for value in values:
-                numeric_value(name, value)
-        elif new := vocabulary.new_values(values):
+            numeric = read_number(first) is not None
+            vocabulary = growth.features[name] = None if numeric else self.new_vocabulary(name)
+        if vocabulary is not None and (new := vocabulary.new_values(values)):
             growth.values[name] = new
+
+    def new_vocabulary(self, name: Hashable) -> Vocabulary:
+        return Vocabulary(name, (), self.rules, inferred=True)
+
+    def reserve(self, numeric: Iterable[Hashable]) -> None:
+        """Give numeric features their places before any record has them."""
+        self.grow(Growth(features={name: None for name in numeric if name not in self.positions}))
 
     def grow(self, growth: Growth) -> None:
         """Add all of `growth`, or raise and add none of it."""
         table, old = self.table, len(self.positions)
         classes, features = len(self.classes) + len(growth.classes), old + len(growth.features)
-        if classes > MAX_CLASSES:
-            raise LimitError(f"there are more than {MAX_CLASSES:,} classes, the limit")
+        self.labels.check_size(len(growth.classes))
         if features > MAX_FEATURES:
             raise LimitError(f"there are more than {MAX_FEATURES:,} features, the limit")
 
@@ -243,24 +246,25 @@ class Counts:
         if grids > len(table.cell_keys) and layout.fits(classes, features, slots, spare, capacity):
             grids = max(grids, spare)
 
-        costs = [self.declarations.costs.get(label, 1.0) for label in growth.classes]
+        costs = [self._cost_of(label) for label in growth.classes]
         table = layout.with_features(layout.with_classes(table, costs), new)
         table = layout.with_cells(table, grids, capacity)
         self.table = table if slots == len(table.counts) else layout.with_slots(table, widths)
-        self.class_codes |= {label: c for c, label in enumerate(growth.classes, len(self.classes))}
-        self.classes += growth.classes
+        self.labels.extend(growth.classes)
         self.positions, self.vocabularies = positions, vocabularies
-        self._names = frozenset(positions)
+        self._known_names = self.rules.not_features.union(positions)
         self._last = None
-        self._coders = [
-            (name, None if vocabulary is None else vocabulary.__getitem__)
-            for name, vocabulary in zip(positions, vocabularies, strict=True)
-        ]
+        self._coders = [(name, self._coder(name)) for name in positions]
         self.packer = struct.Struct(f"{features}d").pack
         for name, values in growth.values.items():
             vocabularies[positions[name]].extend(values)  # type: ignore[union-attr]
 
-    def _describe(self, features: Mapping[Hashable, Vocabulary | None]) -> Records:
+    def _cost_of(self, label: Any) -> float:
+        named = Labels(self.declarations.costs)
+        code = named.code(label)
+        return 1.0 if code < 0 else self.declarations.costs[named.classes[code]]
+
+    def _describe(self, features: Mapping[Hashable, Vocabulary | None]) -> Structs:
         new = np.zeros(len(features), FEATURE)
         vocabularies, declarations = features.values(), self.declarations
         new["at_random"] = [includes(declarations.at_random, name) for name in features]

@@ -1,6 +1,6 @@
 """Coding a whole frame at once, by the same rule as single records."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Any
 
@@ -13,14 +13,10 @@ from streamcredal.counts.counts import Counts, Growth
 from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
 from streamcredal.kernels.table import Batch
-from streamcredal.schema.arrays import Bools, Floats, Ints
+from streamcredal.schema.arrays import Bools, Floats
 from streamcredal.schema.columns import Column, Columns, Factors, arrow_factors, factors_of_objects
 from streamcredal.schema.labels import NO_LABEL
-from streamcredal.schema.values import is_missing, not_finite, numeric_value
-
-
-def take(batch: Batch, records: Ints) -> Batch:
-    return Batch(batch.rows.take(records, axis=1), batch.labels[records])
+from streamcredal.schema.values import not_finite
 
 
 def factors_of(name: Hashable, column: Any) -> Factors:
@@ -49,13 +45,27 @@ def factors_of(name: Hashable, column: Any) -> Factors:
     return arrow_factors(series.to_arrow())
 
 
+def labels_of(y: Any) -> Factors:
+    if isinstance(y, str | bytes | Mapping) or not isinstance(y, Iterable):
+        raise InputError(f"y must be a list, an array or a series, not a {type(y).__name__}")
+    labels = factors_of("y", y)
+    if len(labels.values) > 2 * MAX_CLASSES:  # some may be other spellings, or missing
+        raise LimitError(f"there are more than {MAX_CLASSES:,} classes, the limit")
+    return labels
+
+
 def columns_of(counts: Counts, X: Any) -> Columns:
-    """Take apart a pandas, polars or pyarrow frame, or a list of dictionaries."""
+    """Take the features out of a pandas, polars or pyarrow frame, or a list of dictionaries."""
     if isinstance(X, Columns):
-        coded = {n: factors_of(n, c) for n, c in X.columns.items() if counts.is_nominal(n)}
-        return Columns({**X.columns, **coded}, X.length)
+        columns = {
+            name: factors_of(name, column) if counts.is_nominal(name) else column
+            for name, column in X.columns.items()
+            if name not in counts.rules.not_features
+        }
+        return Columns(columns, X.length)
     if isinstance(X, list) and all(isinstance(x, Mapping) for x in X):
-        names = dict.fromkeys(name for x in X for name in x)
+        fields = dict.fromkeys(name for x in X for name in x)
+        names = [name for name in fields if name not in counts.rules.not_features]
         _check_width(len(names))
         return Columns({name: factors_of(name, [x.get(name) for x in X]) for name in names}, len(X))
     try:
@@ -69,6 +79,8 @@ def columns_of(counts: Counts, X: Any) -> Columns:
 def _split(counts: Counts, frame: nw.DataFrame[Any]) -> Iterator[tuple[Hashable, Column]]:
     numbers = _pandas_numbers(frame.to_native()) if frame.implementation.is_pandas_like() else {}
     for name in frame.columns:
+        if name in counts.rules.not_features:
+            continue
         column: Column | None = numbers.get(name)
         if name in numbers and counts.is_nominal(name):
             column = _small_whole_factors(numbers[name], int)
@@ -118,40 +130,55 @@ def _check_width(features: int) -> None:
 def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = False) -> Batch:
     """Code a frame, making room for what its labelled rows add; or raise and change nothing."""
     columns, length = columns_of(counts, X)
-    labels = np.full(length, NO_LABEL, np.int64)
-    if y is not None:
-        targets = factors_of("y", y)
-        if len(targets.indices) != length:
-            raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
-        if len(targets.values) > 2 * MAX_CLASSES:
-            raise LimitError(f"there are more than {MAX_CLASSES:,} classes, the limit")
-        given = [value in counts.class_codes or not is_missing(value) for value in targets.values]
-        labelled = np.array([*given, False])[targets.indices]
-        if all_labelled and not labelled.all():
-            raise InputError(f"the label is missing in row {labelled.argmin()} (counted from 0)")
-        growth = _plan(counts, columns, None if labelled.all() else labelled)
-        counts.plan_classes(growth, compress(targets.values, given))
-        growth.cells = _cells_needed(counts, growth, columns, length)
-        counts.grow(growth)
-        codes = [counts.class_codes.get(value, NO_LABEL) for value in targets.values]
-        labels = np.array([*codes, NO_LABEL], np.int64)[targets.indices]
-    rows = np.empty((len(counts.positions), length))
-    for (name, f), vocabulary in zip(counts.positions.items(), counts.vocabularies, strict=True):
+    targets = Factors([], np.full(length, -1)) if y is None else labels_of(y)
+    labelled = _labelled_rows(counts, targets, length, all_labelled)
+    growth = _plan(counts, columns, None if labelled.all() else labelled)
+    growth.classes = counts.labels.new_classes(targets.values)
+
+    # All that can be refused is met before the counts grow.
+    kinds = dict(zip(counts.positions, counts.vocabularies, strict=True)) | growth.features
+    rows, nominal = np.empty((len(kinds), length)), []
+    for row, (name, vocabulary) in zip(rows, kinds.items(), strict=True):
         column = columns.get(name)
-        if isinstance(column, Factors):
-            lookup = [
-                numeric_value(name, value) if vocabulary is None else vocabulary.code(value)
-                for value in column.values
-            ]
-            look_up(np.array([*lookup, np.nan]), _read_only(column.indices, np.int32), rows[f])
-        elif column is not None:
-            rows[f] = _finite(name, column)
+        if column is None:
+            row[:] = np.nan
+        elif not isinstance(column, Factors):
+            row[:] = _readings(counts, name, column)
+        elif vocabulary is None:
+            _spread([counts.rules.number(name, value) for value in column.values], column, row)
         else:
-            rows[f] = np.nan
-    return Batch(rows, labels)
+            for value in column.values:
+                vocabulary.code(value)
+            nominal.append((vocabulary, column, row))
+    if labelled.any():
+        numeric = [rows[f] for f, vocabulary in enumerate(kinds.values()) if vocabulary is None]
+        growth.cells = cells_needed(counts, growth, numeric)
+        counts.grow(growth)
+
+    for vocabulary, column, row in nominal:
+        _spread([vocabulary.code(value) for value in column.values], column, row)
+    codes = [counts.labels.code(value) for value in targets.values]
+    return Batch(rows, np.array([*codes, NO_LABEL], np.int64)[targets.indices])
 
 
-def _finite(name: Hashable, numbers: Floats) -> Floats:
+def _labelled_rows(counts: Counts, targets: Factors, length: int, all_labelled: bool) -> Bools:
+    if len(targets.indices) != length:
+        raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
+    given = [counts.labels.code(value) != NO_LABEL for value in targets.values]
+    labelled: Bools = np.array([*given, False])[targets.indices]
+    if all_labelled and not labelled.all():
+        raise InputError(f"the label is missing in row {labelled.argmin()} (counted from 0)")
+    return labelled
+
+
+def _spread(codes: list[float], column: Factors, row: Floats) -> None:
+    look_up(np.array([*codes, np.nan]), _read_only(column.indices, np.int32), row)
+
+
+def _readings(counts: Counts, name: Hashable, numbers: Floats) -> Floats:
+    """Return a column of numbers with NaN for those that mark a missing value."""
+    if marks := counts.rules.missing_numbers:
+        numbers = np.where(np.isin(numbers, list(marks)), np.nan, numbers)
     if np.isinf(numbers).any():
         raise not_finite(name)
     return numbers
@@ -159,27 +186,25 @@ def _finite(name: Hashable, numbers: Floats) -> Floats:
 
 def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | None) -> Growth:
     growth = Growth()
-    for name, column in columns.items():
+    for name, column in columns.items() if labelled is None or labelled.any() else ():
         if isinstance(column, Factors):
             counts.plan_values(growth, name, column.used(labelled))
         elif name not in counts.positions:
-            learnt = _finite(name, column) if labelled is None else _finite(name, column)[labelled]
-            if not np.isnan(learnt).all():
+            numbers = _readings(counts, name, column)
+            if not np.isnan(numbers if labelled is None else numbers[labelled]).all():
                 growth.features[name] = None
     return growth
 
 
-def _cells_needed(
-    counts: Counts, growth: Growth, columns: Mapping[Hashable, Column], length: int
-) -> int:
+def cells_needed(counts: Counts, growth: Growth, numeric: list[Floats]) -> int:
     """Size the cells now, and tightly if memory is short: a batch must not fail halfway."""
-    kinds = dict(zip(counts.positions, counts.vocabularies, strict=True)) | growth.features
-    numeric = [name for name, vocabulary in kinds.items() if vocabulary is None]
-    capacity = layout.capacity_for(counts.table, counts.most_cells + length)
+    if not numeric:
+        return 0
+    generous = counts.most_cells + len(numeric[0])
     slots = len(counts.table.counts) + sum(map(len, growth.values.values()))
     classes = len(counts.classes) + len(growth.classes)
-    if layout.fits(classes, len(kinds), 2 * slots, 2 * len(numeric), capacity):
-        return counts.most_cells + length if numeric else 0
-    present = (columns[name] for name in numeric if name in columns)
-    distinct = (len(c.values if isinstance(c, Factors) else np.unique(c)) for c in present)
-    return counts.most_cells + max(distinct, default=0)
+    features = len(counts.positions) + len(growth.features)
+    capacity = layout.capacity_for(counts.table, generous)
+    if layout.fits(classes, features, 2 * slots, 2 * len(numeric), capacity):
+        return generous
+    return counts.most_cells + max(len(np.unique(row)) for row in numeric)

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamcredal.errors import MAX_MODEL_BYTES, LimitError
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, PROGRESS, Records, Table
+from streamcredal.kernels.table import FEATURE, MAX_CELLS, PROGRESS, CountTable, Structs
 from streamcredal.schema.arrays import Bools, Ints
 
 _FIRST_CAPACITY = 8
 
 
-def empty_table(classes_declared: bool) -> Table:
+def empty_table(classes_declared: bool) -> CountTable:
     progress = np.zeros(1, PROGRESS)
     progress["next_recut"], progress["classes_declared"] = 1, classes_declared
-    return Table(
+    return CountTable(
         progress=progress,
         features=np.zeros(0, FEATURE),
         class_counts=np.zeros(0, np.int64),
@@ -30,12 +30,12 @@ def empty_table(classes_declared: bool) -> Table:
     )
 
 
-def slot_widths(table: Table) -> Ints:
+def slot_widths(table: CountTable) -> Ints:
     widths: Ints = table.features["stop"] - table.features["start"]
     return widths
 
 
-def capacity_for(table: Table, cells: int) -> int:
+def capacity_for(table: CountTable, cells: int) -> int:
     """Return the cell capacity that holds `cells` and one more, doubling from the present one."""
     capacity: int = table.cell_keys.shape[1]
     while capacity <= min(cells, MAX_CELLS):
@@ -62,7 +62,7 @@ def _padded(array: Ints, *shape: int) -> Ints:
     return larger
 
 
-def with_classes(table: Table, costs: Sequence[float]) -> Table:
+def with_classes(table: CountTable, costs: Sequence[float]) -> CountTable:
     """Add classes that have these costs."""
     classes = len(table.costs) + len(costs)
     return table._replace(
@@ -74,7 +74,7 @@ def with_classes(table: Table, costs: Sequence[float]) -> Table:
     )
 
 
-def with_cells(table: Table, grids: int, capacity: int) -> Table:
+def with_cells(table: CountTable, grids: int, capacity: int) -> CountTable:
     old_grids, old_capacity = table.cell_keys.shape
     if (grids, capacity) == (old_grids, old_capacity):
         return table
@@ -88,7 +88,7 @@ def with_cells(table: Table, grids: int, capacity: int) -> Table:
     )
 
 
-def with_features(table: Table, new: Records) -> Table:
+def with_features(table: CountTable, new: Structs) -> CountTable:
     """Add features that have no slots yet, and were missing in every record so far."""
     if not len(new):
         return table
@@ -98,7 +98,9 @@ def with_features(table: Table, new: Records) -> Table:
     )
 
 
-def with_slots(table: Table, widths: Ints | Sequence[int], emptied: Bools | None = None) -> Table:
+def with_slots(
+    table: CountTable, widths: Ints | Sequence[int], emptied: Bools | None = None
+) -> CountTable:
     """Give each feature `widths` slots, keeping the contents of all but the `emptied` ones."""
     kept = slot_widths(table) if emptied is None else slot_widths(table) * ~emptied
     features = table.features.copy()

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from streamcredal.kernels.table import Table
+from streamcredal.kernels.table import CountTable
 from streamcredal.schema.arrays import Floats, Ints
 
 
@@ -13,7 +13,7 @@ def _n_log_n(counts: Ints) -> Floats:
     return terms
 
 
-def information(table: Table) -> Floats:
+def information(table: CountTable) -> Floats:
     """Return each feature's mutual information with the class, times the share that has a value.
 
     Without that factor, a feature measured twice would look perfect.
@@ -26,7 +26,7 @@ def information(table: Table) -> Floats:
     return shares
 
 
-def select(table: Table, names: Sequence[Hashable], most: int) -> None:
+def select(table: CountTable, names: Sequence[Hashable], most: int) -> None:
     """Keep the `most` informative of the features learnt; ties go by name, not by arrival."""
     usable = (table.features["values"] > 0) & (table.missing < table.class_counts).any(axis=1)
     table.features["selected"] = False

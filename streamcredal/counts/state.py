@@ -1,19 +1,18 @@
 """Counts by name rather than by code: the form in which they are stored and merged."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
 from streamcredal.counts.counts import Counts, Growth
-from streamcredal.counts.frames import encode_frame
-from streamcredal.counts.named import NamedRecords
+from streamcredal.counts.deltas import CountDelta
+from streamcredal.counts.stored import class_codes, plan_stored, value_codes
 from streamcredal.errors import InputError
 from streamcredal.kernels.cells import absorb_cells
 from streamcredal.schema.arrays import Floats, Ints
-from streamcredal.schema.vocabulary import Vocabulary
 
 
 class NominalState(msgspec.Struct, tag="nominal"):
@@ -37,13 +36,23 @@ class State(msgspec.Struct):
 
     classes: list[Any]
     class_counts: Ints
-    features: list[NominalState | NumericState]
+    counted: list[NominalState | NumericState] = msgspec.field(name="features")
     seen: int
     next_recut: int
     max_features: int | None = None
     selected: list[Any] = []  # under `max_features`
     spare_misses: float = 0.0
-    window: NamedRecords | None = None
+    window: CountDelta | None = None
+
+    @property
+    def features(self) -> dict[Hashable, list[str] | None]:
+        """Each feature's values, or None if it is numeric."""
+        return {f.name: f.values if isinstance(f, NominalState) else None for f in self.counted}
+
+    def without(self, features: Collection[Hashable]) -> Self:
+        counted = [feature for feature in self.counted if feature.name not in features]
+        window = self.window and self.window.without(features)
+        return msgspec.structs.replace(self, counted=counted, window=window)
 
 
 def state_of(counts: Counts) -> State:
@@ -77,11 +86,11 @@ def state_of(counts: Counts) -> State:
     return State(
         classes=[counts.classes[c] for c in classes],
         class_counts=table.class_counts[classes],
-        features=features,
+        counted=features,
         seen=int(progress.seen),
         next_recut=int(progress.next_recut),
         spare_misses=counts.spare_misses,
-        window=NamedRecords.of(counts, window.contents(len(table.features))) if window else None,
+        window=CountDelta.of(counts, window.contents(len(table.features))) if window else None,
         max_features=most,
         selected=list(compress(counts.positions, table.features["selected"])) if most else [],
     )
@@ -104,7 +113,7 @@ def restore_state(counts: Counts, state: State) -> None:
     ):
         raise InputError("a window cannot be added to a model, or shrunk, once it has learnt")
     columns = _add(counts, state)
-    numeric = [feature for feature in state.features if isinstance(feature, NumericState)]
+    numeric = [feature for feature in state.counted if isinstance(feature, NumericState)]
     if numeric:
         bins = np.array([len(feature.counts) for feature in numeric])
         bin_counts = np.zeros((bins.sum(), len(counts.classes)), np.int64)
@@ -120,18 +129,18 @@ def restore_state(counts: Counts, state: State) -> None:
         selected = set(state.selected)
         table.features["selected"] = [name in selected for name in counts.positions]
     if counts.window and state.window:
-        counts.window.extend(encode_frame(counts, *state.window.columns()))
+        counts.window.extend(state.window.encode(counts))
 
 
 def _add(counts: Counts, state: State) -> Ints:
     """Add all of a state but its bins, and return the codes of its classes."""
     counts.grow(_plan(counts, state))
     table = counts.table
-    columns = np.array([counts.class_codes[label] for label in state.classes], np.int64)
+    columns = class_codes(counts, state.classes)
     table.class_counts[columns] += state.class_counts
     table.missing[:, columns] += state.class_counts
     table.progress[0].seen += state.seen
-    for feature in state.features:
+    for feature in state.counted:
         f = counts.positions[feature.name]
         place, vocabulary = table.features[f], counts.vocabularies[f]
         table.missing[f, columns] -= feature.counts.sum(axis=0)
@@ -141,39 +150,19 @@ def _add(counts: Counts, state: State) -> Ints:
             keys, members = feature.cell_keys.copy(), feature.cell_members.copy()  # writable
             absorb_cells(table, f, feature.shift, keys, members, cells)
         elif vocabulary is not None:
-            slots = place.start + np.array([vocabulary.codes[text] for text in feature.values])
-            table.counts[slots[:, None], columns] += feature.counts
-            table.totals[slots] += feature.counts.sum(axis=1)
+            slots = place.start + value_codes(vocabulary, feature.values)  # two may be one here
+            np.add.at(table.counts, (slots[:, None], columns), feature.counts)
+            np.add.at(table.totals, slots, feature.counts.sum(axis=1))
             if not vocabulary.declared:
                 place.values = np.count_nonzero(table.totals[place.start : place.stop])
     return columns
 
 
 def _plan(counts: Counts, state: State) -> Growth:
-    growth = Growth()
-    counts.plan_classes(growth, state.classes)
-    for feature in state.features:
-        name, f = feature.name, counts.positions.get(feature.name)
-        numeric = isinstance(feature, NumericState)
-        if f is None:
-            vocabulary = None if numeric else Vocabulary(name, (), inferred=True)
-            growth.features[name] = vocabulary
-        else:
-            vocabulary = counts.vocabularies[f]
-            if numeric != (vocabulary is None):
-                raise _changed_kind(name, numeric)
+    growth = plan_stored(counts, state.classes, state.features)
+    for feature in state.counted:
         if isinstance(feature, NumericState):
+            f = counts.positions.get(feature.name)
             own = 0 if f is None else int(counts.table.features[f].cells)
             growth.cells = max(growth.cells, own + len(feature.cell_keys))
-        elif vocabulary is not None:
-            new = [text for text in feature.values if text not in vocabulary.codes]
-            if new and vocabulary.declared:
-                raise InputError(f"feature {name!r} has learnt a value that is not declared for it")
-            vocabulary.check_size(len(new))
-            growth.values[name] = new
     return growth
-
-
-def _changed_kind(name: Hashable, numeric: bool) -> InputError:
-    was, now = ("numeric", "nominal") if numeric else ("nominal", "numeric")
-    return InputError(f"feature {name!r} was learnt as {was}, but here it is {now}")

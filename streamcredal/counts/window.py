@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from streamcredal.kernels.cells import refill_cells
-from streamcredal.kernels.table import Batch, Table
+from streamcredal.kernels.table import Batch, CountTable
 from streamcredal.schema.labels import NO_LABEL
 
 _MISSING = struct.pack("d", math.nan)
@@ -53,7 +53,7 @@ class Window:
             del self._records[int(alike.argmax())]
         return bool(alike.any())
 
-    def rebuild_cells(self, table: Table) -> None:
+    def rebuild_cells(self, table: CountTable) -> None:
         """Count the cells afresh: taking records out would never make their grid finer again."""
         rows, labels = self.contents(len(table.features))
         refill_cells(table, rows, labels, np.where(np.isnan(rows), 0, rows).argsort(axis=1))

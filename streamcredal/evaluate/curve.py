@@ -1,6 +1,5 @@
 """The indeterminacy curve: figure 4 of Zaffalon, Wesnes and Petrini (2003)."""
 
-import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamcredal.classifiers import CountingClassifier, settings
-from streamcredal.counts.frames import encode_frame, factors_of, take
+from streamcredal.classifiers.checks import whole_number
+from streamcredal.classifiers.interface import Batch, Model, Wanted
+from streamcredal.classifiers.recipes import Recipe
 from streamcredal.errors import InputError
+from streamcredal.evaluate.curve_files import save_curves
 from streamcredal.evaluate.runs import Run, require_counting
-from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Floats, Ints
-from streamcredal.schema.labels import NO_LABEL
-from streamcredal.schema.values import is_missing
+from streamcredal.schema.columns import Factors
+from streamcredal.schema.labels import NO_LABEL, Labels
 
 
 @dataclass(frozen=True)
@@ -73,31 +73,19 @@ class Curve:
 
     def save(self, path: str, title: str = "") -> None:
         """Write the curve as a picture (.png, .svg) or as numbers (.csv)."""
-        from streamcredal.report.curve_files import save_curves  # noqa: PLC0415 (matplotlib)
-
         save_curves({"": self}, path, title)
 
 
-def fresh_with_classes(model: CountingClassifier, y: Any) -> CountingClassifier:
+def fresh_with_classes(model: Model, labels: Factors) -> Model:
     """Return an unlearnt model with the same settings, which knows the classes from the start."""
-    require_counting(model)
-    if model.classes is not None:
-        return model.clone()
-    labels = [label for label in factors_of("y", y).values if not is_missing(label)]
-    if len(labels) < 2:
+    classes = model.settings["classes"] or Labels(rules=model.rules).new_classes(labels.values)
+    if len(classes) < 2:
         raise InputError("the labels must hold at least two classes")
-    return model.clone({"classes": labels})
-
-
-def blank_copy(model: CountingClassifier) -> CountingClassifier:
-    """Copy a model with the codes that it has given out, so that coded records fit the copy."""
-    twin = model.clone()
-    twin.counts = copy.deepcopy(model.counts)
-    return twin
+    return Recipe.of(model).updated(None, classes=classes).build()
 
 
 def indeterminacy_curve(
-    model: CountingClassifier,
+    model: Model,
     X: Any,
     y: Any,
     orders: int = 20,
@@ -119,18 +107,20 @@ def indeterminacy_curve(
     on_order
         Called after each order, to show progress.
     """
-    settings.whole_number("orders", orders, 1)
-    fresh = fresh_with_classes(model, y)
-    batch = encode_frame(fresh.counts, X, y)
+    whole_number("orders", orders)
+    require_counting(model)
+    columns, labels = Recipe.of(model).build().split(X, y)
+    fresh = fresh_with_classes(model, labels)
+    batch = fresh.encode(columns, labels)
     labelled = np.flatnonzero(batch.labels != NO_LABEL)
     if not len(labelled):
         raise InputError("no row has a label")
     random = np.random.default_rng(seed)
 
     def sizes(order: Batch) -> Ints:
-        sets = blank_copy(fresh).run_batch(order, "sets").sets
+        run = Run.of(fresh.copy().run(order, Wanted.SETS))
         on_order()
-        return Run(fresh.counts.classes, sets, order.labels).sizes
+        return run.sizes
 
-    runs = (sizes(take(batch, random.permutation(labelled))) for _ in range(orders))
-    return Curve.of(runs, len(fresh.counts.classes))
+    runs = (sizes(batch.take(random.permutation(labelled))) for _ in range(orders))
+    return Curve.of(runs, len(fresh.labels))

@@ -7,10 +7,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamcredal.classifiers import NaiveBayes, NaiveCredalClassifier, RobustBayes
-from streamcredal.classifiers.settings import weight, whole_number
-from streamcredal.counts.frames import columns_of, encode_frame, factors_of
-from streamcredal.counts.state import restore_state, state_of
+from streamcredal.classifiers.checks import weight, whole_number
+from streamcredal.classifiers.interface import Model, Wanted
+from streamcredal.classifiers.recipes import Recipe
 from streamcredal.errors import InputError
 from streamcredal.evaluate.comparison import Comparison, HeldOut, compare
 from streamcredal.evaluate.curve import Curve, fresh_with_classes, indeterminacy_curve
@@ -77,12 +76,11 @@ def study(
     **settings
         Those of `NaiveCredalClassifier`, with the paper's `warm_up=0` by default.
     """
-    targets = factors_of("y", y)
-    settings.setdefault("warm_up", 0)
-    blank = fresh_with_classes(NaiveCredalClassifier(**settings), targets)
-    whole = blank.clone()
-    columns = columns_of(whole.counts, X)
-    batch = encode_frame(whole.counts, columns, targets)  # so that bad input is refused at once
+    unlearnt = Recipe("ncc", {"warm_up": 0}).updated(None, **settings).build()
+    columns, targets = unlearnt.split(X, y)
+    blank = fresh_with_classes(unlearnt, targets)
+    whole = blank.copy()
+    batch = whole.encode(columns, targets)  # so that bad input is refused at once
     rows = np.flatnonzero(batch.labels != NO_LABEL)
     if folds is None and whole_number("repeats", repeats, 1) > 1:
         raise InputError("repeats needs folds: the paper's protocol is one split")
@@ -92,17 +90,14 @@ def study(
     splits = list(_splits(rows, folds, whole_number("repeats", repeats, 1), seed))
     parts = [_answer(blank, columns, targets, *split, exponents) for split in splits]
     ncc, roc, best, *probabilities = (np.concatenate(part) for part in zip(*parts, strict=True))
-    classes, labels = whole.counts.classes, batch.labels[np.concatenate([t for _, t in splits])]
+    classes, labels = whole.labels, batch.labels[np.concatenate([t for _, t in splits])]
     by_exponent = dict(zip(exponents, probabilities, strict=True))
     answers = HeldOut(
         Run(classes, ncc, labels), Run(classes, roc, labels), best, by_exponent, repeats
     )
     class_shares = np.bincount(batch.labels[rows], minlength=len(classes)) / len(rows)
-    missing = dict(
-        zip(
-            whole.counts.positions, np.isnan(batch.rows)[:, rows].mean(axis=1).tolist(), strict=True
-        )
-    )
+    gaps = whole.run(batch.take(rows), Wanted.GAPS)
+    missing = dict(zip(gaps.features, gaps.missing.mean(axis=0).tolist(), strict=True))
     return Study(
         f"{repeats} × {folds}-fold cross-validation" if folds else "one random half-and-half split",
         len(rows),
@@ -122,19 +117,20 @@ def _splits(rows: Ints, folds: int | None, repeats: int, seed: int) -> Iterator[
 
 
 def _answer(
-    blank: Any, columns: Columns, targets: Factors, learn: Ints, test: Ints, exponents: list[float]
+    blank: Model,
+    columns: Columns,
+    targets: Factors,
+    learn: Ints,
+    test: Ints,
+    exponents: list[float],
 ) -> list[Any]:
     """Return the NCC's sets, the RoC's sets, naive Bayes's guesses and its probabilities."""
-    ncc = blank.clone()
-    ncc.learn_many(columns.take(learn), targets.take(learn))
+    ncc = blank.copy()
+    ncc.run(ncc.encode(columns.take(learn), targets.take(learn)), Wanted.NOTHING)
     ncc.rediscretize()
-    state, tested = state_of(ncc.counts), columns.take(test)
-    shared = {
-        name: getattr(ncc, name) for name in ("classes", "nominal_attributes", "max_features")
-    }
-    roc, bayes = RobustBayes(**shared), [NaiveBayes(exponent=b, **shared) for b in exponents]
-    for model in (roc, *bayes):
-        restore_state(model.counts, state)
-    sets = [m.run_batch(encode_frame(m.counts, tested), "sets").sets for m in (ncc, roc)]
-    guesses = [m.run_batch(encode_frame(m.counts, tested), "best", "probabilities") for m in bayes]
+    recipe, state, tested = Recipe.of(ncc), ncc.state(), columns.take(test)
+    roc = recipe.updated("robust-bayes").build(state)
+    bayes = [recipe.updated("naive-bayes", exponent=b).build(state) for b in exponents]
+    sets = [model.run(model.encode(tested), Wanted.SETS).sets for model in (ncc, roc)]
+    guesses = [model.run(model.encode(tested), Wanted.PROBABILITIES) for model in bayes]
     return [*sets, guesses[0].best, *(guess.probabilities for guess in guesses)]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.classifiers import CountingClassifier
-from streamcredal.counts.frames import encode_frame
+from streamcredal.classifiers.base import CountingClassifier
+from streamcredal.classifiers.interface import Answers, Model, Wanted
 from streamcredal.errors import InputError
-from streamcredal.figures import Tally
 from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.labels import NO_LABEL
+from streamcredal.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Run:
     classes: list[Any]
     sets: Bools
     labels: Ints
+
+    @classmethod
+    def of(cls, answers: Answers) -> "Run":
+        return cls(answers.classes, answers.sets, answers.labels)
 
     @cached_property
     def sizes(self) -> Ints:
@@ -65,7 +69,7 @@ def require_counting(model: object) -> None:
         )
 
 
-def sequential(model: CountingClassifier, X: Any, y: Any) -> Run:
+def sequential(model: Model, X: Any, y: Any) -> Run:
     """Classify each row, then learn it. The model ends up having learnt them all.
 
     Parameters
@@ -85,5 +89,4 @@ def sequential(model: CountingClassifier, X: Any, y: Any) -> Run:
     array([2, 2, 2, 2, 1, 1, 1, 1])
     """
     require_counting(model)
-    batch = encode_frame(model.counts, X, y)
-    return Run(list(model.counts.classes), model.run_batch(batch, "sets").sets, batch.labels)
+    return Run.of(model.run(model.encode(X, y), Wanted.SETS))

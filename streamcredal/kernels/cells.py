@@ -6,15 +6,9 @@ import numpy as np
 
 from streamcredal.kernels.evidence import first_at_least
 from streamcredal.kernels.jit import kernel, step
-from streamcredal.kernels.table import (
-    MAX_CELLS,
-    NO_LABEL,
-    SEVERAL,
-    Floats,
-    Ints,
-    Records,
-    Table,
-)
+from streamcredal.kernels.table import MAX_CELLS, SEVERAL, CountTable, Structs
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.labels import NO_LABEL
 
 _MAGNITUDE = 2**63 - 1
 _UNLIMITED = 2**62
@@ -37,7 +31,7 @@ def value_of(key: int) -> float:
 
 
 @step
-def _coarsen(table: Table, feature: Records) -> None:
+def _coarsen(table: CountTable, feature: Structs) -> None:
     """Raise the shift by one, which joins neighbouring cells exactly."""
     keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
     counts = table.cell_counts[feature.grid]
@@ -58,7 +52,7 @@ def _coarsen(table: Table, feature: Records) -> None:
 
 
 @step
-def _open_cell(table: Table, feature: Records, cell: int, key: int, member: int) -> None:
+def _open_cell(table: CountTable, feature: Structs, cell: int, key: int, member: int) -> None:
     keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
     free = places[feature.cells]
     for array in (keys, places):
@@ -71,7 +65,7 @@ def _open_cell(table: Table, feature: Records, cell: int, key: int, member: int)
 
 
 @step
-def _place_of(table: Table, feature: Records, key: int, member: int, hints: Ints) -> np.uint64:
+def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints: Ints) -> np.uint64:
     """Find or open a cell. `hints` is a hash table of where keys last were, right or wrong."""
     keys = table.cell_keys[feature.grid]
     hint = np.uint64((key ^ (key >> 13) ^ (key >> 32)) & (len(hints) - 1))
@@ -87,7 +81,7 @@ def _place_of(table: Table, feature: Records, key: int, member: int, hints: Ints
 
 
 @step
-def _count(table: Table, feature: Records, value: float, label: int, hints: Ints) -> None:
+def _count(table: CountTable, feature: Structs, value: float, label: int, hints: Ints) -> None:
     if label != NO_LABEL and not math.isnan(value):
         member = key_of(value)
         place = _place_of(table, feature, member >> feature.shift, member, hints)
@@ -98,7 +92,7 @@ def _count(table: Table, feature: Records, value: float, label: int, hints: Ints
 
 @step
 def add_to_cells(
-    table: Table, rows: Floats, labels: Ints, start: int, stop: int, hints: Ints
+    table: CountTable, rows: Floats, labels: Ints, start: int, stop: int, hints: Ints
 ) -> None:
     """Count the labelled records from `start` to `stop`, a feature at a time to stay in cache."""
     for f in range(len(table.features)):
@@ -108,7 +102,7 @@ def add_to_cells(
 
 
 @step
-def cell_room(table: Table) -> int:
+def cell_room(table: CountTable) -> int:
     """Return how many records are sure to fit before the cell arrays must grow."""
     grids, capacity = table.cell_keys.shape
     if grids == 0 or capacity > MAX_CELLS:
@@ -120,7 +114,9 @@ def cell_room(table: Table) -> int:
 
 
 @kernel
-def absorb_cells(table: Table, f: int, shift: int, keys: Ints, members: Ints, counts: Ints) -> None:
+def absorb_cells(
+    table: CountTable, f: int, shift: int, keys: Ints, members: Ints, counts: Ints
+) -> None:
     """Add another model's cells to a feature's, on the coarser of the two grids."""
     feature, hints = table.features[f], np.zeros(1, np.int64)
     while feature.shift < shift:
@@ -135,7 +131,7 @@ def absorb_cells(table: Table, f: int, shift: int, keys: Ints, members: Ints, co
 
 
 @kernel
-def refill_cells(table: Table, rows: Floats, labels: Ints, orders: Ints) -> None:
+def refill_cells(table: CountTable, rows: Floats, labels: Ints, orders: Ints) -> None:
     """Empty the cells, and count these records on the finest grid. In order, no cell must move."""
     hints = np.zeros(1, np.int64)
     for f in range(len(table.features)):
@@ -148,7 +144,7 @@ def refill_cells(table: Table, rows: Floats, labels: Ints, orders: Ints) -> None
 
 
 @step
-def cell_holding(table: Table, feature: Records, value: float, c: int) -> int:
+def cell_holding(table: CountTable, feature: Structs, value: float, c: int) -> int:
     """Return the cell in which a class may have a record of this value, or −1."""
     keys, member = table.cell_keys[feature.grid], key_of(value)
     cell = first_at_least(keys, 0, feature.cells, member >> feature.shift)
@@ -161,7 +157,7 @@ def cell_holding(table: Table, feature: Records, value: float, c: int) -> int:
 
 
 @step
-def remove_from_cell(table: Table, feature: Records, cell: int, c: int) -> None:
+def remove_from_cell(table: CountTable, feature: Structs, cell: int, c: int) -> None:
     keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
     place, counts = places[cell], table.cell_counts[feature.grid, places[cell]]
     counts[c] -= 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamcredal.kernels.jit import kernel
-from streamcredal.kernels.table import Floats, Ints
+from streamcredal.schema.arrays import Floats, Ints
 
 SMALL_WHOLES = 127
 _LEAST = -8

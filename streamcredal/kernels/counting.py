@@ -6,11 +6,12 @@ import numpy as np
 
 from streamcredal.kernels.cells import cell_holding, cell_room, remove_from_cell
 from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import NO_SLOT, Floats, Ints, Table
+from streamcredal.kernels.table import NO_SLOT, CountTable
+from streamcredal.schema.arrays import Floats, Ints
 
 
 @step
-def count_in_slots(table: Table, slots: Ints, label: int, change: int) -> None:
+def count_in_slots(table: CountTable, slots: Ints, label: int, change: int) -> None:
     """Add a record if `change` is 1, or take it out if it is −1."""
     column = np.uint64(label)
     table.class_counts[column] += change
@@ -28,14 +29,14 @@ def count_in_slots(table: Table, slots: Ints, label: int, change: int) -> None:
 
 
 @step
-def headroom(table: Table) -> int:
+def headroom(table: CountTable) -> int:
     """Return how many records can be learnt before the table needs Python's attention."""
     progress = table.progress[0]
     return int(min(progress.next_recut - progress.seen, cell_room(table)))
 
 
 @step
-def first_uncounted(table: Table, values: Floats, slots: Ints, label: int) -> int:
+def first_uncounted(table: CountTable, values: Floats, slots: Ints, label: int) -> int:
     """Return a feature whose count would go negative without this record, or −1."""
     for f in range(len(slots)):
         if slots[f] == NO_SLOT:
@@ -50,7 +51,7 @@ def first_uncounted(table: Table, values: Floats, slots: Ints, label: int) -> in
 
 
 @step
-def remove_from_cells(table: Table, values: Floats, label: int) -> None:
+def remove_from_cells(table: CountTable, values: Floats, label: int) -> None:
     for f in range(len(values)):
         feature = table.features[f]
         if feature.numeric and not math.isnan(values[f]):

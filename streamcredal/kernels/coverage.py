@@ -10,7 +10,7 @@ import math
 
 from streamcredal.kernels.dominance import TIE
 from streamcredal.kernels.jit import record_kernel, step
-from streamcredal.kernels.table import Rule, Table
+from streamcredal.kernels.table import CountTable, Rule
 
 # The most that easy times can save for hard ones. With this much, the answer is the credal set.
 FULL_ACCOUNT = 6.0
@@ -18,7 +18,7 @@ _SCALE = 0.4
 
 
 @step
-def threshold_of(table: Table, rule: Rule, features: int) -> float:
+def threshold_of(table: CountTable, rule: Rule, features: int) -> float:
     """Return the margin by which a class must be beaten to be left out."""
     if rule.miss_rate == 0:
         return TIE
@@ -30,11 +30,11 @@ def threshold_of(table: Table, rule: Rule, features: int) -> float:
 
 
 @step
-def settle(table: Table, rule: Rule, missed: bool) -> None:
+def settle(table: CountTable, rule: Rule, missed: bool) -> None:
     progress = table.progress[0]
     progress.spare_misses = min(progress.spare_misses + rule.miss_rate - missed, FULL_ACCOUNT)
 
 
 @record_kernel
-def settle_record(table: Table, rule: Rule, missed: bool) -> None:
+def settle_record(table: CountTable, rule: Rule, missed: bool) -> None:
     settle(table, rule, missed)

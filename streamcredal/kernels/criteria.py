@@ -5,12 +5,13 @@ import math
 from streamcredal.kernels.dominance import TIE, margin
 from streamcredal.kernels.evidence import is_class
 from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import STRONG, Bools, Records, Rule, Table
+from streamcredal.kernels.table import STRONG, CountTable, Rule, Structs
+from streamcredal.schema.arrays import Bools
 
 
 @step
 def keep_undominated(
-    table: Table, rule: Rule, terms: Records, joints: Records, threshold: float, answer: Bools
+    table: CountTable, rule: Rule, terms: Structs, joints: Structs, threshold: float, answer: Bools
 ) -> None:
     """Mark the classes against which no rival's inf ln h is over the threshold."""
     strongest = highest = 0.0
@@ -29,7 +30,7 @@ def keep_undominated(
 
 @step
 def keep_overlapping(
-    table: Table, rule: Rule, joints: Records, threshold: float, answer: Bools
+    table: CountTable, rule: Rule, joints: Structs, threshold: float, answer: Bools
 ) -> None:
     """Mark the classes whose posterior interval lies below no other's.
 

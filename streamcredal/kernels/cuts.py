@@ -7,7 +7,8 @@ import numpy as np
 
 from streamcredal.kernels.cells import value_of
 from streamcredal.kernels.jit import long_kernel, step
-from streamcredal.kernels.table import SEVERAL, Bools, Floats, Ints, Records, Table
+from streamcredal.kernels.table import SEVERAL, CountTable, Structs
+from streamcredal.schema.arrays import Bools, Floats, Ints
 
 # A bin that is small beside the missing count has so wide an upper count that sets would grow
 # with the stream. After the first cut, each side must hold this many times the missing count.
@@ -100,7 +101,7 @@ def _median_split(below: Ints, cells: int) -> int:
 
 
 @step
-def _cut_before(table: Table, feature: Records, cell: int) -> float:
+def _cut_before(table: CountTable, feature: Structs, cell: int) -> float:
     keys = table.cell_keys[feature.grid]
     low = value_of(((keys[cell - 1] + 1) << feature.shift) - 1)
     high = value_of(keys[cell] << feature.shift)
@@ -111,7 +112,7 @@ def _cut_before(table: Table, feature: Records, cell: int) -> float:
 
 
 @step
-def _accumulate(table: Table, feature: Records, below: Ints) -> int:
+def _accumulate(table: CountTable, feature: Structs, below: Ints) -> int:
     """Fill `below[cell]` with each class's records in earlier cells, and last with their sum.
 
     Return the most records in one cell that holds several values.
@@ -144,7 +145,7 @@ class Bins(NamedTuple):
 
 @step
 def _write_bins(
-    table: Table, feature: Records, below: Ints, opens: Bools, bins: Bins, at: int
+    table: CountTable, feature: Structs, below: Ints, opens: Bools, bins: Bins, at: int
 ) -> int:
     start = 0
     for stop in range(1, max(feature.cells, 1) + 1):
@@ -158,7 +159,7 @@ def _write_bins(
 
 
 @long_kernel
-def find_bins(table: Table, warming_up: bool, bins: Bins) -> int:
+def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
     """Cut each numeric feature, and sum its bins from the cells. Return how many bins there are."""
     classes, capacity = len(table.class_counts), table.cell_keys.shape[1]
     below = np.zeros((capacity + 1, classes + 1), np.int64)

@@ -8,13 +8,13 @@ import math
 from streamcredal.kernels.evidence import count_bounds, is_value
 from streamcredal.kernels.jit import slow_step, step
 from streamcredal.kernels.joints import LARGE, SMALL
-from streamcredal.kernels.table import NO_SLOT, Records, Rule, Table
+from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs
 
 TIE = 1e-9  # rounding must not turn a tie into dominance
 
 
 @step
-def log_h(table: Table, rule: Rule, terms: Records, c: int, rival: int, x: float) -> float:
+def log_h(table: CountTable, rule: Rule, terms: Structs, c: int, rival: int, x: float) -> float:
     """Return the logarithm of equation 6, times the ratio of the costs, at `x`."""
     rest, prior = rule.s - x, rule.class_weight
     ratio = (table.class_counts[c] + prior + rest) / (table.class_counts[rival] + prior + x)
@@ -35,7 +35,7 @@ def log_h(table: Table, rule: Rule, terms: Records, c: int, rival: int, x: float
 
 @step
 def _derivatives(
-    table: Table, rule: Rule, terms: Records, c: int, rival: int, x: float
+    table: CountTable, rule: Rule, terms: Structs, c: int, rival: int, x: float
 ) -> tuple[float, float]:
     """Return the slope and the curvature of ln h at `x`."""
     rest, prior = rule.s - x, rule.class_weight
@@ -57,7 +57,7 @@ def _derivatives(
 
 
 @step
-def least_favourable(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> float:
+def least_favourable(table: CountTable, rule: Rule, terms: Structs, c: int, rival: int) -> float:
     """Return the `x` that minimises the convex ln h, by Newton's method within a bracket."""
     low, high = 0.0, rule.s
     if len(terms) == 0 or _derivatives(table, rule, terms, c, rival, high)[0] <= 0:
@@ -81,13 +81,13 @@ def least_favourable(table: Table, rule: Rule, terms: Records, c: int, rival: in
 
 
 @step
-def _line(table: Table, term: Records, slot: int, c: int, rival: int) -> tuple[float, float]:
+def _line(table: CountTable, term: Structs, slot: int, c: int, rival: int) -> tuple[float, float]:
     """Return L and U. Of a missing feature's values, the worst has the greatest (U + x) / L."""
     return count_bounds(table, term, slot, c)[0], count_bounds(table, term, slot, rival)[1]
 
 
 @step
-def _start_at_zero(table: Table, terms: Records, c: int, rival: int) -> bool:
+def _start_at_zero(table: CountTable, terms: Structs, c: int, rival: int) -> bool:
     """Try each missing feature at its worst value for x = 0. Say whether every L is positive."""
     for j in range(len(terms)):
         term, feature, steepest = terms[j], table.features[terms[j].feature], -1.0
@@ -104,7 +104,7 @@ def _start_at_zero(table: Table, terms: Records, c: int, rival: int) -> bool:
 
 
 @step
-def _next_worst(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> bool:
+def _next_worst(table: CountTable, rule: Rule, terms: Structs, c: int, rival: int) -> bool:
     """Move to the next value that becomes the worst as x grows. Say whether one does before s."""
     soonest, changing, successor = rule.s, -1, NO_SLOT
     for j in range(len(terms)):
@@ -123,7 +123,9 @@ def _next_worst(table: Table, rule: Rule, terms: Records, c: int, rival: int) ->
 
 
 @slow_step
-def margin(table: Table, rule: Rule, terms: Records, c: int, rival: int) -> tuple[float, float]:
+def margin(
+    table: CountTable, rule: Rule, terms: Structs, c: int, rival: int
+) -> tuple[float, float]:
     """Return inf ln h, which is positive when `c` dominates `rival`, and the `x` that gives it.
 
     With missing features ln h is convex only between the points where a worst value changes, so

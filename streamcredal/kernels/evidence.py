@@ -9,18 +9,17 @@ from streamcredal.kernels.table import (
     BEST,
     NO_SLOT,
     STRONG,
-    UNSEEN,
     UNSEEN_SLOT,
-    Floats,
-    Ints,
-    Records,
+    CountTable,
     Rule,
-    Table,
-    record_type,
+    Structs,
+    struct_type,
 )
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.vocabulary import UNSEEN
 
 # One feature's factor in the product.
-TERM = record_type(
+TERM = struct_type(
     feature=np.int64,
     slot=np.int64,  # NO_SLOT where a missing value is still to be reckoned with
     tried=np.int64,  # the slot that dominance is being tested with
@@ -44,7 +43,7 @@ def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) 
 
 
 @step
-def find_slots(table: Table, rows: Floats, i: int, slots: Ints) -> None:
+def find_slots(table: CountTable, rows: Floats, i: int, slots: Ints) -> None:
     """Fill `slots` with the slot that record `i` falls in, for each feature."""
     for f in range(len(table.features)):
         feature, value = table.features[f], rows[f, np.uint64(i)]
@@ -59,13 +58,13 @@ def find_slots(table: Table, rows: Floats, i: int, slots: Ints) -> None:
 
 
 @step
-def is_value(table: Table, feature: Records, slot: int) -> bool:
+def is_value(table: CountTable, feature: Structs, slot: int) -> bool:
     """Say whether a slot is one of the V values, rather than spare or never learnt."""
     return bool(feature.numeric | feature.declared | (table.totals[np.uint64(slot)] > 0))
 
 
 @step
-def _was_ever_missing(table: Table, f: int) -> bool:
+def _was_ever_missing(table: CountTable, f: int) -> bool:
     records = 0
     for c in range(len(table.class_counts)):
         records += table.missing[f, c]
@@ -74,7 +73,7 @@ def _was_ever_missing(table: Table, f: int) -> bool:
 
 @step
 def _collect(
-    table: Table, rule: Rule, slots: Ints, terms: Records, priors: bool, rare: bool
+    table: CountTable, rule: Rule, slots: Ints, terms: Structs, priors: bool, rare: bool
 ) -> int:
     count = 0
     for f in range(len(table.features)):
@@ -103,7 +102,9 @@ def _collect(
 
 
 @step
-def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records, guessing: bool) -> int:
+def collect_terms(
+    table: CountTable, rule: Rule, slots: Ints, terms: Structs, guessing: bool
+) -> int:
     """Fill `terms` with the features that bear on a record, and return how many they are.
 
     Each constant flag compiles to a loop of its own, so the paper's models pay for no other.
@@ -116,7 +117,7 @@ def collect_terms(table: Table, rule: Rule, slots: Ints, terms: Records, guessin
 
 
 @step
-def raw_counts(table: Table, term: Records, slot: int, c: int) -> tuple[int, int]:
+def raw_counts(table: CountTable, term: Structs, slot: int, c: int) -> tuple[int, int]:
     """Return n(a, c) and m(c)."""
     # Unsigned indices spare numba's test for negative ones, in the hottest lines there are.
     column = np.uint64(c)
@@ -124,7 +125,7 @@ def raw_counts(table: Table, term: Records, slot: int, c: int) -> tuple[int, int
 
 
 @step
-def count_bounds(table: Table, term: Records, slot: int, c: int) -> tuple[float, float, float]:
+def count_bounds(table: CountTable, term: Structs, slot: int, c: int) -> tuple[float, float, float]:
     """Return L, U and D: the lower count, the upper count and their total, each with its prior."""
     count, missing = raw_counts(table, term, slot, c)
     lower, total = count + term.value_prior, table.class_counts[c] + term.total_prior
@@ -134,13 +135,13 @@ def count_bounds(table: Table, term: Records, slot: int, c: int) -> tuple[float,
 
 
 @step
-def is_class(table: Table, c: int) -> bool:
+def is_class(table: CountTable, c: int) -> bool:
     """Say whether a class has been declared or learnt."""
     return bool(table.progress[0].classes_declared or table.class_counts[c] > 0)
 
 
 @step
-def count_classes(table: Table) -> int:
+def count_classes(table: CountTable) -> int:
     known = 0
     for c in range(len(table.class_counts)):
         known += is_class(table, c)

@@ -5,14 +5,16 @@ import math
 from streamcredal.kernels.evidence import count_classes, is_class, raw_counts
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.joints import LARGE, SMALL
-from streamcredal.kernels.table import NO_LABEL, NO_SLOT, UNSEEN_SLOT, Floats, Records, Rule, Table
+from streamcredal.kernels.table import NO_SLOT, UNSEEN_SLOT, CountTable, Rule, Structs
+from streamcredal.schema.arrays import Floats
+from streamcredal.schema.labels import NO_LABEL
 
 _ROUNDING = 1e-10
 
 
 @step
 def _joint(
-    table: Table, rule: Rule, terms: Records, c: int, free: float, plain: bool
+    table: CountTable, rule: Rule, terms: Structs, c: int, free: float, plain: bool
 ) -> tuple[float, float]:
     """Return Hand and Yu's equation 6 times the class's weight, as a factor and a logarithm."""
     records = table.class_counts[c]
@@ -43,7 +45,7 @@ def _joint(
 
 
 @step
-def _fill(table: Table, rule: Rule, terms: Records, joints: Floats, free: float) -> None:
+def _fill(table: CountTable, rule: Rule, terms: Structs, joints: Floats, free: float) -> None:
     """Fill in the joints up to a common factor, with logarithms only if a float cannot hold one."""
     plain = rule.value_weight >= 1 and rule.s == 0 and not rule.missing_is_value  # Laplace's
     in_logs = False
@@ -67,7 +69,7 @@ def _fill(table: Table, rule: Rule, terms: Records, joints: Floats, free: float)
 
 
 @step
-def guess(table: Table, rule: Rule, terms: Records, joints: Floats) -> int:
+def guess(table: CountTable, rule: Rule, terms: Structs, joints: Floats) -> int:
     """Fill in the joints, with the free weight shared evenly, and return the best class.
 
     That is the one of greatest cost × probability; of several that only rounding parts, the first.

@@ -5,14 +5,17 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
+from numba.extending import register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T", bound=NamedTuple)
 
 
 def _cache_folder() -> Path | None:
@@ -68,9 +71,9 @@ def on_first_compile(announce: Callable[[], object]) -> None:
 
 
 def _step(function: Callable[P, R], inline: bool) -> Callable[P, R]:
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled = numba.njit(error_model="numpy", forceinline=inline, **options)(function)
-    return cast("Callable[P, R]", compiled)
+    # `_nrt=False` is the switch that register_jitable's own documentation gives.
+    register = register_jitable(_nrt=False, error_model="numpy", forceinline=inline)
+    return cast("Callable[P, R]", register(function))
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
@@ -89,17 +92,36 @@ def slow_step(function: Callable[P, R]) -> Callable[P, R]:
 def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a kernel that is called once a record, always with the same types.
 
-    Working out the arguments' types takes longer than classifying, so only the first call does.
+    numba takes longer to work out a table's type than the kernel takes to run, so only the first
+    call does that. A table must therefore have passed `checked`, once, when it was made. Any
+    array outside a table is checked at each call, and numba converts scalars safely itself.
     """
     dispatcher: Any = kernel(function)
     if numba.config.DISABLE_JIT:
         return function
     compiled: Any = None
+    arrays: list[tuple[int, tuple[Any, ...]]] = []
 
     def call(*arguments: Any) -> Any:
-        nonlocal compiled
+        nonlocal compiled, arrays
         if compiled is None:
+            arrays = [(i, _form(a)) for i, a in enumerate(arguments) if isinstance(a, np.ndarray)]
             compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        for position, form in arrays:
+            if _form(arguments[position]) != form:
+                raise TypeError(f"{function.__name__} was given an array of another type")
         return compiled(*arguments)
 
     return cast("Callable[P, R]", call)
+
+
+def _form(array: Any) -> tuple[Any, ...]:
+    return array.dtype, array.ndim, array.flags.carray  # contiguous, aligned and writable
+
+
+def checked(arrays: T, like: T) -> T:
+    """Return a named tuple of arrays, or raise unless each has the type of its twin in `like`."""
+    for name, array, model in zip(arrays._fields, arrays, like, strict=True):
+        if _form(array) != _form(model):
+            raise TypeError(f"the array {name} is not of the type that the kernels are made for")
+    return arrays

@@ -11,10 +11,10 @@ from streamcredal.kernels.evidence import (
     raw_counts,
 )
 from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import NO_SLOT, Records, Rule, Table, record_type
+from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs, struct_type
 
 # Equation 6 is h(x) = A′(s − x) / B″(x), where A falls, B rises, and each depends on one class.
-JOINT = record_type(
+JOINT = struct_type(
     least=np.float64,  # A(s)
     greatest=np.float64,  # B(s)
     ceiling=np.float64,  # at least A(0)
@@ -30,7 +30,7 @@ SMALL = 1e-140
 
 
 @step
-def _widest_bounds(table: Table, term: Records, c: int) -> tuple[float, float, float]:
+def _widest_bounds(table: CountTable, term: Structs, c: int) -> tuple[float, float, float]:
     """Return L, U and D over all the values that a missing feature could have."""
     feature = table.features[term.feature]
     least, greatest, total = math.inf, 0.0, 0.0
@@ -43,7 +43,7 @@ def _widest_bounds(table: Table, term: Records, c: int) -> tuple[float, float, f
 
 @step
 def _bound_joint(
-    table: Table, rule: Rule, terms: Records, c: int, joint: Records, plain: bool, bare: bool
+    table: CountTable, rule: Rule, terms: Structs, c: int, joint: Structs, plain: bool, bare: bool
 ) -> None:
     s, weight = rule.s, table.class_counts[c] + rule.class_weight
     # With no feature A rises with the free weight, so it is least without any.
@@ -80,7 +80,7 @@ def _bound_joint(
 
 
 @step
-def _share_one_scale(joints: Records) -> None:
+def _share_one_scale(joints: Structs) -> None:
     """Scale the strongest least joint to 1. Clamping the rest changes no comparison with it."""
     top = -math.inf
     for c in range(len(joints)):
@@ -100,7 +100,7 @@ def _clamped_exp(logarithm: float, top: float) -> float:
 
 
 @step
-def bound_joints(table: Table, rule: Rule, terms: Records, joints: Records) -> None:
+def bound_joints(table: CountTable, rule: Rule, terms: Structs, joints: Structs) -> None:
     """Fill `joints` with the bounds that settle nearly every pair of classes."""
     # The paper's two models get copies of the loop with nothing else in them. No factor of
     # theirs is between 0 and 1, so they cannot underflow.
@@ -127,7 +127,7 @@ def bound_joints(table: Table, rule: Rule, terms: Records, joints: Records) -> N
 
 
 @step
-def bound_posteriors(joints: Records) -> None:
+def bound_posteriors(joints: Structs) -> None:
     """Set each class's least joint against the others' greatest, and the reverse."""
     # Sums from both ends, since taking a class's own term from a total could lose the rest.
     most = least = 0.0

@@ -15,13 +15,14 @@ from streamcredal.kernels.evidence import TERM, collect_terms, find_slots
 from streamcredal.kernels.jit import kernel, record_kernel
 from streamcredal.kernels.joints import JOINT, bound_joints, bound_posteriors
 from streamcredal.kernels.stream import classify, posterior
-from streamcredal.kernels.table import Floats, Ints, Records, Rule, Table
+from streamcredal.kernels.table import CountTable, Rule, Structs
+from streamcredal.schema.arrays import Floats, Ints
 
 LEARNT, RECUT_DUE, NO_ROOM = range(3)
 
 
 @kernel
-def _unpack(table: Table, packed: bytes) -> tuple[Floats, Ints]:
+def _unpack(table: CountTable, packed: bytes) -> tuple[Floats, Ints]:
     rows = np.frombuffer(packed, np.float64).reshape((len(table.features), 1))
     slots = np.empty(len(table.features), np.int64)
     find_slots(table, rows, 0, slots)
@@ -29,13 +30,13 @@ def _unpack(table: Table, packed: bytes) -> tuple[Floats, Ints]:
 
 
 @kernel
-def terms_of(table: Table, rule: Rule, packed: bytes, guessing: np.bool_) -> Records:
+def terms_of(table: CountTable, rule: Rule, packed: bytes, guessing: np.bool_) -> Structs:
     terms = np.empty(len(table.features), TERM)
     return terms[: collect_terms(table, rule, _unpack(table, packed)[1], terms, bool(guessing))]
 
 
 @record_kernel
-def classify_record(table: Table, rule: Rule, packed: bytes, answer: bytearray) -> None:
+def classify_record(table: CountTable, rule: Rule, packed: bytes, answer: bytearray) -> None:
     """Set the bytes of `answer` that stand for the classes in the set."""
     joints, points = np.empty(len(table.costs), JOINT), np.empty(len(table.costs), np.float64)
     terms = terms_of(table, rule, packed, np.bool_(False))
@@ -43,22 +44,25 @@ def classify_record(table: Table, rule: Rule, packed: bytes, answer: bytearray) 
 
 
 @record_kernel
-def guess_record(table: Table, rule: Rule, packed: bytes, probabilities: Floats) -> int:
-    return posterior(table, rule, terms_of(table, rule, packed, np.bool_(True)), probabilities)
+def guess_record(table: CountTable, rule: Rule, packed: bytes) -> tuple[int, Floats]:
+    """Return the best class, and each class's probability."""
+    terms, probabilities = terms_of(table, rule, packed, np.bool_(True)), np.empty(len(table.costs))
+    return posterior(table, rule, terms, probabilities), probabilities
 
 
 @record_kernel
-def bound_record(table: Table, rule: Rule, packed: bytes, intervals: Floats) -> None:
-    """Fill `intervals` (class × 2) with the bounds on each posterior."""
-    joints = np.empty(len(table.class_counts), JOINT)
+def bound_record(table: CountTable, rule: Rule, packed: bytes) -> Floats:
+    """Return the bounds on each posterior, as class × 2."""
+    joints, intervals = np.empty(len(table.costs), JOINT), np.empty((len(table.costs), 2))
     bound_joints(table, rule, terms_of(table, rule, packed, np.bool_(False)), joints)
     bound_posteriors(joints)
     for c in range(len(joints)):
         intervals[c, 0], intervals[c, 1] = joints[c].low, joints[c].high
+    return intervals
 
 
 @record_kernel
-def learn_record(table: Table, packed: bytes, label: int) -> int:
+def learn_record(table: CountTable, packed: bytes, label: int) -> int:
     """Learn one record. Return LEARNT, RECUT_DUE, or NO_ROOM if the cells must grow first."""
     if headroom(table) == 0:
         return NO_ROOM
@@ -69,7 +73,7 @@ def learn_record(table: Table, packed: bytes, label: int) -> int:
 
 
 @record_kernel
-def forget_record(table: Table, packed: bytes, label: int, cells: bool) -> int:
+def forget_record(table: CountTable, packed: bytes, label: int, cells: bool) -> int:
     """Take a record out and return −1, or change nothing and return a feature that lacks it.
 
     Without `cells`, the caller knows that it was learnt, and will rebuild the cells.
@@ -86,7 +90,7 @@ def forget_record(table: Table, packed: bytes, label: int, cells: bool) -> int:
 
 @record_kernel
 def weigh_pair(
-    table: Table, rule: Rule, terms: Records, c: int, rival: int, shares: Floats
+    table: CountTable, rule: Rule, terms: Structs, c: int, rival: int, shares: Floats
 ) -> tuple[float, float]:
     """Return inf ln h and the threshold, and fill `shares` with each term's part of the former."""
     least, x = margin(table, rule, terms, c, rival)

@@ -12,19 +12,9 @@ from streamcredal.kernels.evidence import TERM, collect_terms, count_classes, fi
 from streamcredal.kernels.guesses import guess, normalise
 from streamcredal.kernels.jit import long_kernel, step
 from streamcredal.kernels.joints import JOINT, bound_joints, bound_posteriors
-from streamcredal.kernels.table import (
-    BEST,
-    CREDAL,
-    NO_LABEL,
-    NO_SLOT,
-    Batch,
-    Bools,
-    Floats,
-    Ints,
-    Records,
-    Rule,
-    Table,
-)
+from streamcredal.kernels.table import BEST, CREDAL, NO_SLOT, Batch, CountTable, Rule, Structs
+from streamcredal.schema.arrays import Bools, Floats, Ints
+from streamcredal.schema.labels import NO_LABEL
 
 UNJUDGED, COVERED, MISSED = range(3)
 
@@ -36,7 +26,7 @@ class Extras(NamedTuple):
     expiring: Batch  # the record that it pushes out of a window
 
 
-class Answers(NamedTuple):
+class Outputs(NamedTuple):
     """What to work out for each record. An array with no rows is not asked for."""
 
     sets: Bools  # record × class
@@ -49,15 +39,15 @@ class Work(NamedTuple):
     """Scratch space, used again for each record."""
 
     slots: Ints
-    terms: Records
-    joints: Records
+    terms: Structs
+    joints: Structs
     points: Floats
     hints: Ints
 
 
 @step
 def classify(
-    table: Table, rule: Rule, terms: Records, joints: Records, points: Floats, answer: Bools
+    table: CountTable, rule: Rule, terms: Structs, joints: Structs, points: Floats, answer: Bools
 ) -> None:
     if count_classes(table) < 2:  # one known class must not look like a confident diagnosis
         return
@@ -74,7 +64,7 @@ def classify(
 
 
 @step
-def posterior(table: Table, rule: Rule, terms: Records, probabilities: Floats) -> int:
+def posterior(table: CountTable, rule: Rule, terms: Structs, probabilities: Floats) -> int:
     """Fill in the posterior probabilities, and return the best class."""
     best = guess(table, rule, terms, probabilities)
     if best != NO_LABEL:
@@ -83,7 +73,7 @@ def posterior(table: Table, rule: Rule, terms: Records, probabilities: Floats) -
 
 
 @step
-def _answer(table: Table, rule: Rule, work: Work, answers: Answers, i: int) -> None:
+def _answer(table: CountTable, rule: Rule, work: Work, answers: Outputs, i: int) -> None:
     terms = work.terms[: collect_terms(table, rule, work.slots, work.terms, len(answers.best) > 0)]
     if len(answers.sets):
         classify(table, rule, terms, work.joints, work.points, answers.sets[i])
@@ -98,7 +88,7 @@ def _answer(table: Table, rule: Rule, work: Work, answers: Answers, i: int) -> N
 
 @step
 def _learn(
-    table: Table, rule: Rule, label: int, extras: Extras, answers: Answers, work: Work, i: int
+    table: CountTable, rule: Rule, label: int, extras: Extras, answers: Outputs, work: Work, i: int
 ) -> None:
     if rule.miss_rate and len(answers.sets) and count_classes(table) >= 2:
         verdict = extras.verdicts[i] if len(extras.verdicts) else UNJUDGED
@@ -113,7 +103,13 @@ def _learn(
 
 @step
 def _run(
-    table: Table, rule: Rule, batch: Batch, extras: Extras, start: int, answers: Answers, work: Work
+    table: CountTable,
+    rule: Rule,
+    batch: Batch,
+    extras: Extras,
+    start: int,
+    answers: Outputs,
+    work: Work,
 ) -> int:
     stop, room = start, headroom(table)
     while stop < len(batch.labels) and room:
@@ -130,7 +126,7 @@ def _run(
 
 @long_kernel
 def run_records(
-    table: Table, rule: Rule, batch: Batch, extras: Extras, start: int, answers: Answers
+    table: CountTable, rule: Rule, batch: Batch, extras: Extras, start: int, answers: Outputs
 ) -> int:
     """Answer each record from `start` on, then learn it if it has a label.
 

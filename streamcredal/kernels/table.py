@@ -5,31 +5,26 @@ columns of a float matrix with a row for each feature: a nominal value is its po
 feature's slots, a number is itself, NaN is missing and `UNSEEN` is a value that has no slot.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-Records = Any  # an array of one of the record types here, or one of its items
+from streamcredal.schema.arrays import Floats, Ints
 
-UNSEEN = math.inf
+Structs = Any  # an array of one of the struct types here, or one of its items
+
 UNSEEN_SLOT = 0  # belongs to no feature, so its counts stay zero
 NO_SLOT = -1
-NO_LABEL = -1
 MAX_CELLS = 1024
 CREDAL, INTERVAL, STRONG, BEST = range(4)  # the criteria that make a set
 SEVERAL = 2**63 - 1  # the key of a NaN, which no cell holds
 
 
-def record_type(**fields: type) -> np.dtype[Any]:
+def struct_type(**fields: type) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-FEATURE = record_type(
+FEATURE = struct_type(
     start=np.int64,  # its slots are start to stop
     stop=np.int64,
     values=np.int64,  # V: values declared or learnt, or bins; 0 for a numeric feature with no cut
@@ -43,7 +38,7 @@ FEATURE = record_type(
     selected=np.bool_,
 )
 
-PROGRESS = record_type(
+PROGRESS = struct_type(
     seen=np.int64,  # records ever learnt, which forgetting does not lower
     next_recut=np.int64,
     spare_misses=np.float64,  # under a promised coverage
@@ -51,11 +46,11 @@ PROGRESS = record_type(
 )
 
 
-class Table(NamedTuple):
+class CountTable(NamedTuple):
     """The counts of one model."""
 
-    progress: Records  # one PROGRESS
-    features: Records  # a FEATURE each
+    progress: Structs  # one PROGRESS
+    features: Structs  # a FEATURE each
     class_counts: Ints  # n(c)
     costs: Floats  # of missing each class
     missing: Ints  # m(c): feature × class
@@ -73,6 +68,9 @@ class Batch(NamedTuple):
 
     rows: Floats  # feature × record
     labels: Ints
+
+    def take(self, records: Ints) -> "Batch":
+        return Batch(self.rows.take(records, axis=1), self.labels[records])
 
 
 class Rule(NamedTuple):

@@ -8,9 +8,9 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from streamcredal.counts.frames import factors_of
 from streamcredal.errors import ServiceError
 from streamcredal.monitor.live import Live
+from streamcredal.schema.columns import factors_of_objects
 from streamcredal.service.config import Config
 
 log = logging.getLogger("streamcredal")
@@ -59,17 +59,17 @@ def follow_file(live: Live, path: str, stop: threading.Event) -> None:
 
 def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> None:
     """Classify the synthetic cohort at `rate`; halfway, its episodic memory tests stop coming."""
-    from streamcredal.classifiers import NaiveCredalClassifier  # noqa: PLC0415
+    from streamcredal.classifiers.naive_credal import NaiveCredalClassifier  # noqa: PLC0415
     from streamcredal.evaluate.cohort import synthetic_cohort  # noqa: PLC0415
+    from streamcredal.evaluate.file_run import FileRun  # noqa: PLC0415
     from streamcredal.files.chunks import Chunk  # noqa: PLC0415
-    from streamcredal.service.table_run import TableRun  # noqa: PLC0415
 
     X, y = synthetic_cohort(seed)
     for name in FAILING_TESTS:
         X.columns[name][len(y) // 2 :] = np.nan  # type: ignore[index]
-    labels, step = factors_of("diagnosis", y), max(int(rate / 10), 1)
+    labels, step = factors_of_objects("diagnosis", y), max(int(rate / 10), 1)
     model = NaiveCredalClassifier(classes=sorted(set(y)))
-    run = TableRun(model, None, [lambda replies: live.take(map(msgspec.json.encode, replies))])
+    run = FileRun(model, [lambda replies: live.take(map(msgspec.json.encode, replies))])
     for rows in np.split(np.arange(len(y)), range(step, len(y), step)):
         run.feed(Chunk(X.take(rows), labels.take(rows), None, rows))
         if stop.wait(step / rate):

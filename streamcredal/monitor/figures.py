@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from streamcredal.figures import Tally
+from streamcredal.tally import Tally
 
 
 class Event(msgspec.Struct, gc=False):

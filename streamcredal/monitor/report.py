@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from streamcredal.atomic import replacing
+from streamcredal.evaluate.file_run import Listener
 from streamcredal.monitor.tracker import Tracker
 from streamcredal.report.dashboard import report_page
-from streamcredal.service.table_run import Listener
 
 
 @contextmanager

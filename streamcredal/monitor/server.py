@@ -7,10 +7,10 @@ import msgspec
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from streamcredal.figures import FIGURES
 from streamcredal.monitor.live import Live
 from streamcredal.report import dashboard
 from streamcredal.service.web import metric, metrics_route
+from streamcredal.tally import FIGURES
 
 
 def routes(live: Live) -> list[Route]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from streamcredal.evaluate.curve_files import curves_figure
 from streamcredal.evaluate.holdout import Study
-from streamcredal.report.curve_files import curves_figure
 from streamcredal.report.dashboard import page
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def sections(study: Study) -> Iterator[Section]:
         "A row for each true class, and a column for each class that was named.",
         ["true class", *(f"#{c + 1}" if numbered else classes[c] for c in named)],
         [
-            [f"#{c + 1} " * numbered + str(classes[c]), *(row[j] for j in named)]
+            [f"#{c + 1} {classes[c]}" if numbered else classes[c], *(row[j] for j in named)]
             for c, row in enumerate(found.confusion)
             if any(row) or c in named
         ],

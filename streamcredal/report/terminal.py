@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from streamcredal.evaluate.curve import Curve
-from streamcredal.figures import FIGURES, Tally, show
+from streamcredal.tally import FIGURES, Tally, show
 
 _WIDTH, _HEIGHT = 60, 8
 

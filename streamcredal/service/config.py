@@ -1,24 +1,16 @@
-"""The service's configuration file, and the model that it describes."""
+"""The service's configuration file."""
 
-import hashlib
 import os
 import re
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import msgspec
 
-from streamcredal.classifiers import NaiveCredalClassifier
-from streamcredal.classifiers.settings import as_spelt
-from streamcredal.counts.counts import Growth
-from streamcredal.counts.state import NumericState, State, restore_state
-from streamcredal.errors import InputError
-from streamcredal.schema.labels import label_key
-
-if TYPE_CHECKING:
-    from streamcredal.files.tables import Expected
+from streamcredal.classifiers import settings
+from streamcredal.schema.rules import ReadingRules
 
 RETRACT = "retract"  # the field that makes a message a retraction
 
@@ -52,13 +44,15 @@ class Kafka(Section):
             raise ValueError(f"the topics for {', '.join(roles)} must all differ")
 
 
-class Records(Section):
+class RecordFields(Section):
     target: str
     classes: list[Value]
     id: str = "id"
     numeric: list[str] = []
     nominal: dict[str, list[Value]] = {}
-    missing: list[str] = []
+    missing: list[str | int | float] = []
+    ignore_case: list[str] = []
+    keep_case: list[str] = []
     retired: list[str] = []
 
     @property
@@ -66,31 +60,31 @@ class Records(Section):
         """Each feature's declared values, or None if it is numeric."""
         return {**dict.fromkeys(self.numeric), **self.nominal}
 
+    @property
+    def rules(self) -> ReadingRules:
+        return ReadingRules(
+            self.target, self.id, self.missing, self.retired, self.ignore_case, self.keep_case
+        )
+
     def __post_init__(self) -> None:
         names = [RETRACT, self.id, self.target, *self.numeric, *self.nominal, *self.retired]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"{repeated[0]!r} has two roles")
         if not self.features:
             raise ValueError("no numeric or nominal feature is listed")
-        if len(set(map(label_key, self.classes))) < len(self.classes):
-            raise ValueError("two classes differ at most in letter case")
 
 
-class Model(Section):
-    s: float = 1.0
-    warm_up: int = 100
-    max_features: int | None = None
-    criterion: str = "credal"
-    alpha: float = 0.0
-    missing_at_random: bool | list[str] = False
-    worst_case_missing: bool | list[str] = False
-    costs: dict[str, float] | None = None
-    coverage: float | None = None
+class ModelChoice(Section):
+    """The `[model]` section. What it leaves out is the starting model's, or else the default."""
+
+    classifier: str | None = None
     start: str | None = None
+    settings: dict[str, Any] = {}  # all its other keys
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {k: v for k, v in msgspec.structs.asdict(self).items() if k != "start"}
+    def __post_init__(self) -> None:
+        self.settings = {k: settings.from_text(k, value) for k, value in self.settings.items()}
+        if self.settings.get("window"):
+            raise ValueError("the service cannot keep a window")
 
 
 class Service(Section):
@@ -104,63 +98,19 @@ class Service(Section):
 
 
 class Config(Section):
-    records: Records
+    records: RecordFields
     kafka: Kafka = msgspec.field(default_factory=Kafka)
-    model: Model = msgspec.field(default_factory=Model)
+    model: ModelChoice = msgspec.field(default_factory=ModelChoice)
     service: Service = msgspec.field(default_factory=Service)
 
-    @property
-    def digest(self) -> str:
-        """A short hash of all that decides the answers."""
-        return digest_of([self.records, self.model.settings])
 
-    def expected(self) -> "Expected":
-        from streamcredal.files.tables import Expected  # noqa: PLC0415
-        from streamcredal.schema.rules import ReadingRules  # noqa: PLC0415
-
-        records = self.records
-        rules = ReadingRules(records.target, records.id, records.missing)
-        return Expected(rules, records.classes, records.features, complete=True)
-
-    def new_model(self, state: State | None = None) -> NaiveCredalClassifier:
-        """Make the configured model, holding `state` if given, or say why that does not fit."""
-        records = self.records
-        settings = as_spelt(self.model.settings, records.features, records.classes)
-        model = NaiveCredalClassifier(
-            classes=records.classes, nominal_attributes=records.nominal, **settings
-        )
-        if state is not None:
-            kept = [f for f in state.features if self.keeps(f.name, isinstance(f, NumericState))]
-            restore_state(model.counts, msgspec.structs.replace(state, features=kept))
-        unlearnt = [name for name in records.numeric if name not in model.counts.positions]
-        model.counts.grow(Growth(features=dict.fromkeys(unlearnt)))
-        return model
-
-    def keeps(self, feature: str, numeric: bool) -> bool:
-        """Say whether a learnt feature is still wanted, or raise if its counts no longer fit."""
-        records = self.records
-        if feature in records.retired:
-            return False
-        if feature in (records.numeric if numeric else records.nominal):
-            return True
-        raise InputError(
-            f"feature {feature!r} was learnt as {'numeric' if numeric else 'nominal'}, but is not "
-            "listed so under [records]; list it again, or name it in `retired` to drop its counts"
-        )
-
-
-def digest_of(settings: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()[:12]
-
-
-def load_config(path: str | os.PathLike[str]) -> Config:
-    """Read a TOML configuration. An unknown key is an error; `${NAME}` reads the environment."""
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        config = msgspec.convert(_expanded(tomllib.loads(text)), Config, strict=False)
-        config.new_model()
-    except ValueError as error:  # msgspec, tomllib and the model all raise these
-        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from None
+def read_config(path: str | os.PathLike[str]) -> Config:
+    """Read a TOML file, and check all of it but whether the model can be made."""
+    sections = _expanded(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    if isinstance(model := sections.get("model"), dict):
+        own = {key: model.pop(key) for key in ("classifier", "start") if key in model}
+        sections["model"] = own | {"settings": model}
+    config = msgspec.convert(sections, Config, strict=False)
     if config.model.start:
         config.model.start = str(Path(path).parent / config.model.start)
     return config

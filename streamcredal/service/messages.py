@@ -7,13 +7,16 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from streamcredal.classifiers.interface import Model
 from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
+from streamcredal.schema.ids import id_key
 from streamcredal.schema.json_objects import read_object
-from streamcredal.schema.labels import label_key
-from streamcredal.schema.values import is_missing, nominal_value, read_number
-from streamcredal.service.config import RETRACT, Records
+from streamcredal.schema.labels import NEW_CLASS, NO_LABEL, Labels
+from streamcredal.schema.values import plain
+from streamcredal.schema.vocabulary import Vocabulary
+from streamcredal.service.config import RETRACT, RecordFields
 
-MAX_ID_LENGTH = 256
+MAX_VALUE_LENGTH = 1000
 _READABLE_BYTES = 2**16  # JSON may spend six bytes on one, so longer messages go in base64
 
 
@@ -40,18 +43,16 @@ class Derivation:
         The fields that it needs. A message with none of them is left as it is.
     transform
         A function or a stateless river transformer, from a dictionary of the inputs (None where
-        absent) to one of features. Only those that the configuration lists are learnt.
+        absent or missing) to one of features. Only those that the configuration lists are learnt.
     """
 
     inputs: Collection[str]
     transform: Callable[[dict[str, Any]], Mapping[str, Any]] | Any
 
-    def apply(self, fields: dict[str, Any]) -> None:
-        if fields.keys().isdisjoint(self.inputs):
-            return
+    def derive(self, inputs: dict[str, Any]) -> dict[str, Any]:
         transform = getattr(self.transform, "transform_one", self.transform)
         try:
-            fields.update(transform({name: fields.get(name) for name in self.inputs}))
+            return dict(transform(inputs))
         except Exception as error:  # the user's code, on one record: the stream goes on
             raise InputError(
                 f"deriving features raised {error!r:.300}", "derivation_failed"
@@ -62,21 +63,28 @@ class Case(NamedTuple):
     """What a message says."""
 
     id: Any
-    key: str  # the id as it is compared: 7 and "7" are one
-    label: int | None  # a position among the configured classes
+    key: str  # the id as it is compared: 7, 7.0 and "7" are one
+    label: int  # a position among the configured classes, or NO_LABEL
     fields: dict[str, Any]
-    has_features: bool
+    has_features: bool  # even if all are missing
+    is_label_alone: bool  # it has a label, and no feature with a value
     retract: bool
 
 
 class Reader:
-    def __init__(self, records: Records, derivation: Derivation | None) -> None:
-        self._records, self._derivation = records, derivation
-        self._features = frozenset(records.features)
-        self._labels = {label_key(label): c for c, label in enumerate(records.classes)}
-        self._exact_labels = {label: c for c, label in enumerate(records.classes)}
-        numbers = set(map(read_number, records.missing)) - {None}
-        self._missing = {*records.missing, *numbers}
+    """Reads messages by the model's own rules."""
+
+    def __init__(self, records: RecordFields, model: Model, derivation: Derivation | None) -> None:
+        self._records, self._rules, self._derivation = records, model.rules, derivation
+        self._features = list(records.features)
+        self._feature_set = frozenset(self._features)
+        self._inputs = [*self._features, *(derivation.inputs if derivation else ())]
+        self._labels = Labels(model.labels, declared=True, rules=model.rules)
+        self._declared = {
+            name: Vocabulary(name, values, model.rules)
+            for name, values in records.nominal.items()
+            if values
+        }
 
     def read(self, message: Message) -> Case:
         raw = message.value
@@ -85,52 +93,73 @@ class Reader:
         if len(raw) > MAX_MESSAGE_BYTES:
             raise LimitError(f"the message is over {MAX_MESSAGE_BYTES:,} bytes, the limit")
         fields = read_object(raw)
-        identifier = self._id(fields.get(self._records.id), message.key)
-        if self._missing:
-            fields = {name: None if self._marks_missing(v) else v for name, v in fields.items()}
+        identifier, key = self._id(fields.get(self._records.id), message.key)
         label = self._label(fields.get(self._records.target))
         retract = fields.get(RETRACT) or False
         if not isinstance(retract, bool):  # or the record would be learnt rather than forgotten
             raise InputError(f"the field {RETRACT!r} must be true or false", "invalid_value")
-        if self._derivation:
-            self._derivation.apply(fields)
-        key = (
-            nominal_value("id", identifier)
-            if type(identifier) is float
-            else str(identifier).strip()
-        )
-        return Case(identifier, key, label, fields, not self._features.isdisjoint(fields), retract)
+        is_label_alone = label != NO_LABEL and not self._has_any_value(fields)
+        if is_label_alone:  # a sender with a schema writes null in every field that it lacks
+            has_features = any(fields.get(name) is not None for name in self._features)
+        else:
+            if self._derivation:
+                fields = self._with_derived(fields, self._derivation)
+            has_features = not self._feature_set.isdisjoint(fields)
+            is_label_alone = not has_features
+        if len(raw) > MAX_VALUE_LENGTH or self._derivation:
+            self._check_lengths(fields)
+        return Case(identifier, key, label, fields, has_features, is_label_alone, retract)
 
-    def _marks_missing(self, value: Any) -> bool:
-        if isinstance(value, str):
-            return value.strip() in self._missing or read_number(value) in self._missing
-        return type(value) in (int, float) and value in self._missing
+    def record_of(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Return the configured features that have a value, which alone are ever stored."""
+        return {
+            name: plain(value)
+            for name in self._features
+            if not self._is_missing(name, value := fields.get(name))
+        }
 
-    def _id(self, identifier: Any, key: bytes | None) -> Any:
-        if type(identifier) is int and abs(identifier) < 2**64:
-            return identifier
-        if identifier is None and key and key.isascii():
-            identifier = key.decode()
-        if type(identifier) not in (str, int, float) or not str(identifier).strip():
+    def _is_missing(self, name: str, value: Any) -> bool:
+        if value is None or not self._rules.is_missing(value):
+            return value is None
+        return name not in self._declared or self._declared[name].text_of(value) is None
+
+    def _has_any_value(self, fields: dict[str, Any]) -> bool:
+        for name in self._inputs:
+            if name in fields and not self._is_missing(name, fields[name]):
+                return True
+        return False
+
+    def _with_derived(self, fields: dict[str, Any], derivation: Derivation) -> dict[str, Any]:
+        if fields.keys().isdisjoint(derivation.inputs):
+            return fields
+        inputs = {name: fields.get(name) for name in derivation.inputs}
+        marked = {name: None for name, value in inputs.items() if self._is_missing(name, value)}
+        return fields | derivation.derive(inputs | marked)
+
+    def _check_lengths(self, fields: dict[str, Any]) -> None:
+        for name, declared in self._records.nominal.items():
+            if not declared and len(str(fields.get(name))) > MAX_VALUE_LENGTH:
+                raise LimitError(f"feature {name!r} is over {MAX_VALUE_LENGTH:,} characters long")
+
+    def _id(self, identifier: Any, message_key: bytes | None) -> tuple[Any, str]:
+        key = id_key(identifier)
+        if key is None and message_key and message_key.isascii():
+            identifier = message_key.decode()
+            key = id_key(identifier)
+        if key is None:
             raise InputError(
                 f"the field {self._records.id!r} must hold the case's id", "missing_id"
             )
-        if len(str(identifier)) > MAX_ID_LENGTH:
-            raise LimitError(f"the id is longer than {MAX_ID_LENGTH} characters, the limit")
-        return identifier
+        return identifier, key
 
-    def _label(self, label: Any) -> int | None:
-        if not isinstance(label, list | dict):
-            if label in self._exact_labels:
-                return self._exact_labels[label]
-            if is_missing(label):
-                return None
-            if label_key(label) in self._labels:
-                return self._labels[label_key(label)]
-        raise InputError(
-            f"the field {self._records.target!r} is not one of the configured classes",
-            "unknown_class",
-        )
+    def _label(self, label: Any) -> int:
+        code = self._labels.code(label)
+        if code == NEW_CLASS:
+            raise InputError(
+                f"the field {self._records.target!r} is not one of the configured classes",
+                "unknown_class",
+            )
+        return code
 
 
 class DeadLetter(msgspec.Struct, tag="dead_letter", tag_field="event", omit_defaults=True):

@@ -8,24 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcredal.classifiers import NaiveCredalClassifier
+from streamcredal import replies
 from streamcredal.classifiers.explanation import Explanation
-from streamcredal.counts.frames import take
-from streamcredal.errors import InputError, LimitError, ServiceError
-from streamcredal.kernels.stream import COVERED, MISSED, UNJUDGED
-from streamcredal.kernels.table import Batch
+from streamcredal.classifiers.interface import CountDelta, Model, Wanted
+from streamcredal.errors import InputError, ServiceError
+from streamcredal.replies import Expiry, Outcome, Reply, Retraction
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.labels import NO_LABEL
-from streamcredal.schema.values import is_missing, plain
-from streamcredal.schema.vocabulary import UNSEEN
-from streamcredal.service import replies
-from streamcredal.service.config import Config
+from streamcredal.service.blueprint import Blueprint
+from streamcredal.service.fingerprints import could_be, fingerprints, hash64
 from streamcredal.service.ledger import RETRACTED, Ledger, Waiting
-from streamcredal.service.lessons import Lesson, hash64
 from streamcredal.service.messages import Case, DeadLetter, Derivation, Message, Reader
-from streamcredal.service.replies import Expiry, Outcome, Reply, Retraction
 
-MAX_VALUE_LENGTH = 1000
 _JUDGED_MESSAGES = 200
 _EXPIRIES_AT_ONCE = 5000
 
@@ -36,7 +30,7 @@ class Output:
 
     replies: list[tuple[str, Reply]] = field(default_factory=list)  # with the id as a key
     dead_letters: list[DeadLetter] = field(default_factory=list)
-    lessons: list[Lesson] = field(default_factory=list)
+    deltas: list[CountDelta] = field(default_factory=list)
     ids: list[Ints] = field(default_factory=list)
     halt: ServiceError | None = None  # set if processing stopped short
 
@@ -64,15 +58,15 @@ class Processor:
 
     def __init__(
         self,
-        config: Config,
-        model: NaiveCredalClassifier,
+        blueprint: Blueprint,
+        model: Model,
         derivation: Derivation | None = None,
         dead_letter_bytes: int = 2**22,
     ) -> None:
-        self.config, self.model = config, model
-        self.reader = Reader(config.records, derivation)
-        self.digest = config.digest
-        self.features = list(config.records.features)
+        self.config, self.digest, self.model = blueprint.config, blueprint.digest, model
+        self.reader = Reader(self.config.records, model, derivation)
+        if self.config.service.explain:
+            model.explain_one({})  # if it gives none, say so now rather than for every message
         self._dead_letter_bytes = dead_letter_bytes
         self._refusals: deque[str | None] = deque(maxlen=_JUDGED_MESSAGES)
 
@@ -114,7 +108,7 @@ class _Work:
 
     def __init__(self, processor: Processor, partition: int, ledger: Ledger, now: float) -> None:
         self.processor, self.partition, self.ledger, self.now = processor, partition, ledger, now
-        self.counts = processor.model.counts
+        self.model, self.classes = processor.model, processor.model.labels
         self.output = Output()
         self.queue: dict[str, Queued] = {}
         self.waiting = len(ledger.waiting)  # as it will be once the queue is flushed
@@ -122,42 +116,51 @@ class _Work:
     def accept(self, case: Case, offset: int) -> None:
         """Queue a case, or raise and change nothing."""
         explain = self.processor.config.service.explain
+        if isinstance(case.id, str) and case.id != case.key:
+            case = self._under_stored_key(case)
         # What becomes of this one may depend on the counts, or on an earlier one's answer.
         if explain or case.retract or case.key in self.queue:
             self.flush()
         id_hash, is_waiting = hash64(case.key), case.key in self.ledger.waiting
-        known = self.ledger.learnt.get(id_hash)
+        known, is_labelled = self.ledger.learnt.get(id_hash), case.label != NO_LABEL
         if case.retract:
             self._retract(case, offset, id_hash, known)
             return
-        if case.label is None and not case.has_features:
+        if not is_labelled and not case.has_features:
             raise InputError("the message has none of the configured features", "no_features")
         if known is not None and not known & RETRACTED:
             raise InputError("a record with this id has already been learnt", "already_learnt")
         record, issued = case.fields, None
-        if not case.has_features:
-            if not is_waiting:
-                raise _unknown_id()
+        if case.is_label_alone and is_waiting:
             earlier = self.ledger.get(case.key)
             record, issued = earlier.record, earlier.set
-        row = self._code(record, case.label)
+        elif not case.has_features:
+            raise _unknown_id()
         # Only an exact resend is refused: a corrected record is welcome under the same id.
-        if (
-            known is not None
-            and case.label is not None
-            and known == self._lesson(row, case.label).digests()[0] | RETRACTED
-        ):
+        if known is not None and self._as_learnt(known, record, case.label):
             raise InputError("this record and label were retracted", "retracted")
-        if case.label is None:
+        row = self.model.encode_one(record, self.classes[case.label] if is_labelled else None)
+        if not is_labelled:
             self.waiting += not is_waiting
         elif is_waiting:
             self.ledger.close(case.key)
             self.waiting -= 1
-        why = self.processor.model.explain_one(record) if explain and issued is None else None
+        why = self.model.explain_one(record) if explain and issued is None else None
         self.queue[case.key] = Queued(case, offset, row, id_hash, self.waiting, issued, why)
 
-    def _lesson(self, row: bytes, label: int) -> Lesson:
-        return Lesson.of(self.counts, Batch(np.frombuffer(row).reshape(-1, 1), np.array([label])))
+    def _under_stored_key(self, case: Case) -> Case:
+        """State in format 1 holds an id such as "7.0" as it was written."""
+        written = case.id.strip()
+        is_stored = written in self.ledger.waiting or hash64(written) in self.ledger.learnt
+        return case._replace(key=written) if is_stored else case
+
+    def _as_learnt(self, fingerprint: int, record: dict[str, Any], label: int) -> CountDelta | None:
+        """Return a labelled record as a change to the counts, if it has this fingerprint."""
+        if label == NO_LABEL:
+            return None
+        delta = self.model.delta_of(self.model.join([self.model.encode_one(record)], [label]))
+        retired = {n: record[n] for n in self.processor.config.records.retired if n in record}
+        return delta if delta and could_be(fingerprint, delta, retired) else None
 
     def _retract(self, case: Case, offset: int, id_hash: int, known: int | None) -> None:
         if case.key in self.ledger.waiting:
@@ -167,60 +170,33 @@ class _Work:
             raise InputError("no record is waiting or remembered under this id", "unknown_id")
         elif known & RETRACTED:
             raise InputError("the record with this id has already been retracted", "retracted")
+        elif delta := self._as_learnt(known, case.fields, case.label):
+            delta.forget, was = True, "learnt"
+            self.model.apply(delta)
+            self._record(delta, np.array([[id_hash, known | RETRACTED]], np.int64))
         else:
-            row = self.counts.encode(case.fields)
-            learnable = case.label is not None and UNSEEN not in row
-            lesson = self._lesson(self.counts.packer(*row), case.label or 0) if learnable else None
-            if lesson is None or lesson.digests()[0] != known:
-                raise InputError(
-                    "a retraction must carry the features and the label as they were learnt",
-                    "not_learnt",
-                )
-            lesson.forget, was = True, "learnt"
-            lesson.teach(self.processor.model, self.processor.config)
-            self._record(lesson, np.array([[id_hash, known | RETRACTED]], np.int64))
+            raise InputError(
+                "a retraction must carry the features and the label as they were learnt",
+                "not_learnt",
+            )
         source = self.partition, offset, self.waiting, self.processor.digest
         self.output.replies.append((case.key, Retraction(case.id, was, *source)))
 
-    def _record(self, lesson: Lesson, pairs: Ints) -> None:
+    def _record(self, delta: CountDelta, pairs: Ints) -> None:
         self.ledger.remember(pairs)
-        self.output.lessons.append(lesson)
+        self.output.deltas.append(delta)
         self.output.ids.append(pairs)
-
-    def _code(self, fields: dict[str, Any], label: int | None) -> bytes:
-        row = self.counts.encode(fields)
-        if UNSEEN not in row:
-            return self.counts.packer(*row)
-        record = self._configured(fields)
-        for name, value in record.items():
-            if len(str(value)) > MAX_VALUE_LENGTH:
-                raise LimitError(f"feature {name!r} is over {MAX_VALUE_LENGTH:,} characters long")
-        if label is None:
-            return self.counts.packer(*row)
-        return self.counts.admit(record, self.counts.classes[label])[0]
-
-    def _configured(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: plain(value)
-            for name in self.processor.features
-            if isinstance(value := fields.get(name), str) or not is_missing(value)
-        }
 
     def flush(self) -> None:
         """Classify and learn the queue."""
         if not self.queue:
             return
         queue, self.queue = list(self.queue.values()), {}
-        cases, offsets, rows, id_hashes, waiting, *_ = zip(*queue, strict=True)
-        labels = np.array([NO_LABEL if case.label is None else case.label for case in cases])
-        batch = Batch(np.frombuffer(b"".join(rows)).reshape(len(queue), -1).T.copy(), labels)
-        model, digest = self.processor.model, self.processor.digest
-        verdicts = np.array([*map(self._verdict, queue)]) if model.coverage else None
-        answers = model.run_batch(batch, *replies.WANTED, verdicts=verdicts)
+        cases, offsets, rows, id_hashes, waiting, issued, _ = zip(*queue, strict=True)
+        batch, digest = self.model.join(rows, [case.label for case in cases]), self.processor.digest
+        answers = self.model.run(batch, Wanted.REPLIES, issued)
         ids = [case.id for case in cases]
-        answered = replies.predictions(
-            model, batch, answers, ids, self.partition, offsets, waiting, digest
-        )
+        answered = replies.predictions(answers, ids, self.partition, offsets, waiting, digest)
         for queued, prediction in zip(queue, answered, strict=True):
             case, prediction.explanation = queued.case, queued.explanation
             if queued.issued is not None:
@@ -229,23 +205,16 @@ class _Work:
                     (case.key, Outcome(case.id, queued.issued, prediction.label, *source))
                 )
                 continue
-            if case.label is None:
+            if case.label == NO_LABEL:
                 self._keep_waiting(case, prediction.set)
             self.output.replies.append((case.key, prediction))
-        learnt = np.flatnonzero(labels != NO_LABEL)
-        if len(learnt):
-            lesson = Lesson.of(self.counts, take(batch, learnt))
-            self._record(
-                lesson, np.column_stack([np.array(id_hashes, np.int64)[learnt], lesson.digests()])
-            )
-
-    def _verdict(self, queued: Queued) -> int:
-        if queued.issued is None or queued.case.label is None:
-            return UNJUDGED
-        return COVERED if self.counts.classes[queued.case.label] in queued.issued else MISSED
+        learnt = np.flatnonzero(batch.labels != NO_LABEL)
+        if len(learnt) and (delta := self.model.delta_of(batch.take(learnt))):
+            pairs = np.column_stack([np.array(id_hashes, np.int64)[learnt], fingerprints(delta)])
+            self._record(delta, pairs)
 
     def _keep_waiting(self, case: Case, issued: list[Any]) -> None:
-        record = self._configured(case.fields)
+        record = self.processor.reader.record_of(case.fields)
         resent = case.key in self.ledger.waiting and self.ledger.get(case.key).record == record
         if not resent:  # or the set first issued would be lost
             self.ledger.keep(case.key, Waiting(case.id, self.now, issued, record))

@@ -1,19 +1,16 @@
 """A shard is the counts that one input partition has taught. The model is the sum of the shards."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import msgspec
 
-from streamcredal.classifiers import NaiveCredalClassifier, load
-from streamcredal.counts.state import State, state_of
+from streamcredal.classifiers.interface import CountDelta, Model, State
+from streamcredal.classifiers.recipes import Recipe
 from streamcredal.errors import InputError, ServiceError
 from streamcredal.schema.arrays import Ints
-from streamcredal.service.config import Config
-from streamcredal.service.lessons import Lesson
+from streamcredal.service.blueprint import Blueprint
 
 
 class Origin(msgspec.Struct):
@@ -24,6 +21,7 @@ class Origin(msgspec.Struct):
     partitions: int
     target: str
     start: str  # the starting model's checksum, or ""
+    inherited: Recipe | None = None  # from it, for the workers that lack its file
 
 
 class Progress(msgspec.Struct):
@@ -39,7 +37,7 @@ class Progress(msgspec.Struct):
 
 class Change(msgspec.Struct, tag="change"):
     progress: Progress
-    lessons: list[Lesson]
+    deltas: list[CountDelta] = msgspec.field(name="lessons")
     ids: list[Ints]
 
 
@@ -51,7 +49,7 @@ class Snapshot(msgspec.Struct, tag="snapshot"):
 
 @dataclass
 class Shard:
-    model: NaiveCredalClassifier
+    model: Model
     origin: Origin | None = None  # None until its first snapshot
     progress: Progress = field(default_factory=Progress)
     unsealed_ids: list[Ints] = field(default_factory=list)
@@ -68,28 +66,11 @@ def fitting_the_configuration() -> Iterator[None]:
         ) from None
 
 
-def starting_model(config: Config) -> NaiveCredalClassifier:
-    if config.model.start is None:
-        return config.new_model()
-    state = state_of(load(config.model.start).counts)
-    try:
-        return config.new_model(state)
-    except InputError as error:
-        raise InputError(f"{config.model.start} does not fit the configuration: {error}") from None
-
-
-def start_checksum(config: Config) -> str | None:
-    """Identify the starting model. None means that its file is not on this machine."""
-    if config.model.start is None or not Path(config.model.start).exists():
-        return None
-    return hashlib.sha256(Path(config.model.start).read_bytes()).hexdigest()
-
-
-def whole_model(config: Config, shards: Sequence[Shard]) -> NaiveCredalClassifier:
+def whole_model(blueprint: Blueprint, shards: Sequence[Shard]) -> Model:
     """Sum the shards. A lone shard is the model itself, with its cuts and its schedule."""
     if len(shards) == 1:
         return shards[0].model
-    model = config.new_model()
+    model = blueprint.build()
     with fitting_the_configuration():
         for shard in shards:
             model.merge(shard.model)

@@ -8,11 +8,11 @@ from typing import IO, NamedTuple
 import msgspec
 
 from streamcredal.errors import MAX_MESSAGE_BYTES
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config
 from streamcredal.service.ledger import IDS_IN_A_BLOCK, Ledger
 from streamcredal.service.messages import Derivation
 from streamcredal.service.processor import Processor
-from streamcredal.service.shards import starting_model
 
 
 class Line(NamedTuple):
@@ -40,7 +40,7 @@ def serve_stdio(
     derivation: Derivation | None = None,
 ) -> None:
     """Write a reply or a dead letter for each line that is not blank, in order."""
-    processor = Processor(config, starting_model(config), derivation)
+    processor = Processor(*Blueprint.starting(config), derivation)
     ledger, encoder, read = Ledger(config.service), msgspec.json.Encoder(), 0
     for lines in _arrived_lines(source):
         messages = [Line(line, offset) for offset, line in enumerate(lines, read) if line.strip()]

@@ -10,7 +10,7 @@ import pytest
 from river import stream
 
 import streamcredal as sc
-from streamcredal.classifiers import from_bytes
+from streamcredal.classifiers.recipes import from_bytes
 from tests.samples import mixed_stream, one_by_one
 
 NCC = sc.NaiveCredalClassifier

@@ -9,7 +9,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.naive_bayes import CategoricalNB
 
 import streamcredal as sc
-from streamcredal.classifiers import from_bytes
+from streamcredal.classifiers.recipes import from_bytes
 from streamcredal.counts.selection import information
 from tests.classifiers.test_dominance import tiny_problem
 from tests.samples import mixed_stream, one_by_one, real_table
@@ -129,7 +129,7 @@ def test_max_features_keeps_those_of_highest_mutual_information(kind):
     model.learn_many(X.assign(rare=["u", "v"] + [None] * 198), Y)
     model.rediscretize()
     scores = {name: mutual_info_score(X[name], Y) for name in X}
-    assert information(model.counts.table)[:4] == pytest.approx(list(scores.values()))
+    assert information(model._counts.table)[:4] == pytest.approx(list(scores.values()))
     best = sorted(scores, key=scores.get)[-2:]
     reduced = kind(classes=range(3), nominal_attributes={name: range(4) for name in best})
     reduced.learn_many(X[best], Y)

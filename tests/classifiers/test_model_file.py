@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamcredal as sc
-from streamcredal.classifiers import from_bytes, model_file
+from streamcredal.classifiers.recipes import from_bytes, model_file
 from tests.samples import mixed_stream
 
 HEADER = len(model_file.SIGNATURE) + 2

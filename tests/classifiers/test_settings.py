@@ -10,7 +10,7 @@ import pytest
 from river import compose, evaluate
 
 import streamcredal as sc
-from streamcredal.classifiers import from_bytes
+from streamcredal.classifiers.recipes import from_bytes
 from tests import naive
 from tests.classifiers.test_dominance import assert_agrees, jncc2_cases, tiny_problem
 from tests.samples import mixed_stream, one_by_one, real_table, shared
@@ -139,12 +139,12 @@ def test_a_late_label_is_judged_against_the_set_first_issued():
         zip(X, y, strict=True), predictor, sc.metrics.Coverage(), delay=100
     )
     assert metric.get() > 0.94
-    before = model.counts.spare_misses
+    before = model.spare_misses
     model.learn_one(X[0], "AD", issued={"VD"})
-    assert model.counts.spare_misses == pytest.approx(before - 0.95)
+    assert model.spare_misses == pytest.approx(before - 0.95)
     model.forget_one(X[0], "AD")
     model.merge(predictor.model[-1])
-    assert model.counts.spare_misses == pytest.approx(before - 0.95)
+    assert model.spare_misses == pytest.approx(before - 0.95)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 import streamcredal as sc
 from streamcredal.service import load_config
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.kafka.state_topic import ShardLog
 from streamcredal.service.ledger import Ledger
 from streamcredal.service.processor import Processor
@@ -35,14 +36,15 @@ def records(topic):
 def test_the_state_and_waiting_topics():
     config, log = load_config(HERE / "format_1.toml"), ShardLog()
     snapshot, *changes = filter(None, map(log.read, records("state")))
-    model, ledger = config.new_model(snapshot.state), Ledger(config.service)
-    for lesson in (lesson for change in changes for lesson in change.lessons):
-        lesson.teach(model, config)
+    blueprint = Blueprint(config)
+    model, ledger = blueprint.build(snapshot.state), Ledger(config.service)
+    for delta in (delta for change in changes for delta in change.deltas):
+        blueprint.apply(delta, model)
     for record in records("waiting"):
         ledger.read_entry(record.key, record.value, record.offset)
     ledger.finish_reading([ids for change in changes for ids in change.ids])
     assert (model.n_learnt, len(ledger.waiting), changes[-1].progress.next_offset) == (29, 1, 32)
     lines = [Line(json.dumps(message).encode(), 0) for message in STORED["next"]]
-    output = Processor(config, model).process(0, ledger, lines, 0)
+    output = Processor(blueprint, model).process(0, ledger, lines, 0)
     assert [type(reply).__name__ for _, reply in output.replies] == ["Outcome", "Retraction"]
     assert [letter.reason for letter in output.dead_letters] == ["already_learnt", "retracted"]

@@ -6,11 +6,10 @@ import pandas as pd
 import pytest
 
 import streamcredal as sc
-from streamcredal.counts.frames import columns_of, factors_of
+from streamcredal.evaluate.file_run import FileRun
 from streamcredal.files.chunks import Chunk
 from streamcredal.monitor import Tracker
 from streamcredal.monitor.figures import Event
-from streamcredal.service.table_run import TableRun
 from tests.samples import shared
 
 LABS = ["TSH", "T3", "TT4", "T4U", "FTI"]
@@ -18,8 +17,8 @@ LABS = ["TSH", "T3", "TT4", "T4U", "FTI"]
 
 def tracked(X, y):
     model, tracker = sc.NaiveCredalClassifier(classes=sorted(set(y))), Tracker()
-    chunk = Chunk(columns_of(model.counts, X), factors_of("y", y), None, np.arange(len(y)))
-    TableRun(model, None, [tracker.update]).feed(chunk)
+    chunk = Chunk(*model.split(X, y), None, np.arange(len(y)))
+    FileRun(model, [tracker.update]).feed(chunk)
     return tracker
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import streamcredal as sc
 from streamcredal.service import Derivation, load_config
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.ledger import Ledger
 from streamcredal.service.messages import DeadLetter
 from streamcredal.service.processor import Processor
@@ -24,8 +25,8 @@ class Service:
     def __init__(self, folder, toml=RECORDS, derivation=None):
         (folder / "config.toml").write_text(toml)
         self.config = load_config(folder / "config.toml")
-        self.model = self.config.new_model()
-        self.processor = Processor(self.config, self.model, derivation)
+        self.blueprint, self.model = Blueprint.starting(self.config)
+        self.processor = Processor(self.blueprint, self.model, derivation)
         self.ledger, self.sent = Ledger(self.config.service), 0
 
     def __call__(self, *messages, now=0):
@@ -227,7 +228,11 @@ def test_stdio_answers_each_line_in_order(service):
         (RECORDS + 'id = "age"', "'age' has two roles"),
         (RECORDS + '[kafka]\ngroup = "${NOT_SET_ANYWHERE}"', "NOT_SET_ANYWHERE is not set"),
         (RECORDS + '[kafka]\nstate = "patients"', "must all differ"),
-        (RECORDS.replace('"VD"', '"ad"'), "letter case"),
+        (RECORDS + "[model]\nalfa = 1", "no setting `alfa`"),
+        (RECORDS + "[model]\nprior = 'perks'", "'ncc' has no setting prior"),
+        (RECORDS + "[model]\nwindow = 100", "cannot keep a window"),
+        (RECORDS + "[model]\nclassifier = 'tree'", "classifier must be one of"),
+        (RECORDS + "[model]\nmissing_at_random = ['aeg']", "'aeg', which is not one of"),
         ("[records", "config.toml"),
     ],
 )

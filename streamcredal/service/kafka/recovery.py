@@ -6,12 +6,13 @@ from kafka import TopicPartition
 from kafka.errors import RebalanceInProgressError
 
 from streamcredal.errors import ServiceError
+from streamcredal.service.blueprint import start_checksum
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import Clients, partitions_of
 from streamcredal.service.kafka.state_topic import Replica
 from streamcredal.service.ledger import Ledger
-from streamcredal.service.shards import Origin, start_checksum
+from streamcredal.service.shards import Origin
 
 
 class Recovery:
@@ -49,6 +50,7 @@ class Recovery:
         for shard in self.replica.shards:
             if shard.origin is not None:
                 self._check_origin(shard.origin)
+        self.origin.inherited = self.replica.blueprint.inherited
         self._check_offsets(owned)
         shards = self.replica.shards
         kept = {p: self.ledgers[p] for p in owned if before.get(p) == shards[p].progress}

@@ -14,30 +14,33 @@ from typing import Any
 import msgspec
 from kafka import TopicPartition
 
-from streamcredal.classifiers import NaiveCredalClassifier
+from streamcredal.classifiers.interface import Model
 from streamcredal.classifiers.model_file import pack_array, unpack_array
 from streamcredal.errors import ServiceError
+from streamcredal.service.blueprint import Blueprint, start_checksum
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import Clients, connect, partitions_of
 from streamcredal.service.shards import (
     Change,
+    Origin,
     Shard,
     Snapshot,
     fitting_the_configuration,
-    starting_model,
     whole_model,
 )
 
-VERSION = 1
+VERSION = 2  # which only adds to format 1, so that one reader serves both
 PART_BYTES = 900_000
 # A snapshot is due after this many changes, bytes of them or seconds, so recovery is bounded.
 SNAPSHOT_AFTER_CHANGES = 300
 SNAPSHOT_AFTER_BYTES = 2**23
 SNAPSHOT_AFTER_SECONDS = 3600
 
+Write = Change | Snapshot
+
 _encode = msgspec.msgpack.Encoder(enc_hook=pack_array).encode
-_decode = msgspec.msgpack.Decoder(Change | Snapshot, dec_hook=unpack_array).decode
+_decode = msgspec.msgpack.Decoder(Write, dec_hook=unpack_array).decode
 
 
 class GapError(ServiceError):
@@ -54,15 +57,15 @@ class ShardLog:
     _parts: list[bytes] = field(default_factory=list)
     _first_offset: int = 0
 
-    def read(self, record: Any) -> Change | Snapshot | None:
+    def read(self, record: Any) -> Write | None:
         """Take in a record, and return the write that it completes."""
         if record.value is None:
             self.keys.pop(record.key, None)
             return None
-        if record.value[:1] != bytes([VERSION]):
+        if not b"\1" <= record.value[:1] <= bytes([VERSION]):
             raise ServiceError(
-                f"the topic {record.topic} is not in state format {VERSION}; if a later release "
-                "wrote it, upgrade streamcredal"
+                f"the topic {record.topic} is not in a state format up to {VERSION}; if a later "
+                "release wrote it, upgrade streamcredal"
             )
         self.keys[record.key] = len(record.value)
         try:
@@ -85,7 +88,7 @@ class ShardLog:
             self.snapshot_offset, self.snapshot_time = self._first_offset, record.timestamp / 1000
         return write
 
-    def write(self, write: Change | Snapshot) -> Iterator[tuple[bytes, bytes | None]]:
+    def write(self, write: Write) -> Iterator[tuple[bytes, bytes | None]]:
         """Give the records that store a write: its parts and, for a snapshot, the tombstones."""
         kind, body, superseded = b"change", _encode(write), []
         if isinstance(write, Snapshot):
@@ -121,19 +124,25 @@ class Replica:
         topic: topics.Topic,
         on_progress: Callable[[], object] = lambda: None,
     ) -> None:
-        self._config, self._consumer, self._topic = config, consumer, topic
+        self._consumer, self._topic = consumer, topic
         self.group_offsets = clients.group_offsets(config.kafka.group, config.kafka.records)
         self.logs = [ShardLog() for _ in range(topic.partitions)]
-        self.shards = [Shard(config.new_model()) for _ in self.logs]
         hints = {p: offset.metadata or "" for p, offset in self.group_offsets.items()}
         starts = {
             TopicPartition(topic.name, p): int(hints[p]) if hints.get(p, "").isdigit() else 0
             for p in range(topic.partitions)
         }
-        self._apply(clients.read_to_end(consumer, starts, on_progress), None)
-        if self.shards[0].origin is None:  # the starting model is stored once, in the first shard
-            self.shards[0].model = starting_model(config)
-        self.model = whole_model(config, self.shards)
+        writes = self._writes(clients.read_to_end(consumer, starts, on_progress), from_start=True)
+        # The starting model is stored once, in the first shard.
+        if isinstance(first := next(iter(writes.get(0, [])), None), Snapshot):
+            with fitting_the_configuration():
+                self.blueprint = _blueprint(config, first.origin)
+            start = self.blueprint.build()
+        else:
+            self.blueprint, start = Blueprint.starting(config)
+        self.shards = [Shard(self.blueprint.build() if p else start) for p in range(len(self.logs))]
+        self._apply(writes, None)
+        self.model = whole_model(self.blueprint, self.shards)
 
     def stop_following(self, partitions: Iterable[int]) -> None:
         self._consumer.pause(*partitions_of(self._topic.name, partitions))
@@ -141,50 +150,57 @@ class Replica:
     def follow(self) -> None:
         """Learn what other workers have committed since the last call."""
         records = (r for fetched in self._consumer.poll(timeout_ms=0).values() for r in fetched)
-        if self._apply(records, self.model):
-            self.model = whole_model(self._config, self.shards)
+        if self._apply(self._writes(records, from_start=False), self.model):
+            self.model = whole_model(self.blueprint, self.shards)
 
-    def _apply(self, records: Iterable[Any], live: NaiveCredalClassifier | None) -> bool:
-        """Bring the shards and `live` up to date. Say whether a whole shard was replaced."""
-        pending: dict[int, list[Change | Snapshot]] = {}
+    def _writes(self, records: Iterable[Any], from_start: bool) -> dict[int, list[Write]]:
+        """Return the writes that some records complete, by shard."""
+        writes: dict[int, list[Write]] = {}
         for record in records:
             write = self.logs[record.partition].read(record)
-            if isinstance(write, Snapshot) and live is None:
-                pending[record.partition] = [write]  # it holds all that came before
+            if isinstance(write, Snapshot) and from_start:
+                writes[record.partition] = [write]  # it holds all that came before
             elif write is not None:
-                pending.setdefault(record.partition, []).append(write)
+                writes.setdefault(record.partition, []).append(write)
+        return writes
+
+    def _apply(self, writes: dict[int, list[Write]], live: Model | None) -> bool:
+        """Bring the shards and `live` up to date. Say whether a whole shard was replaced."""
         with fitting_the_configuration():
-            replaced = [self._advance(p, write, live) for p in pending for write in pending[p]]
+            replaced = [self._advance(p, write, live) for p in writes for write in writes[p]]
         return any(replaced)
 
-    def _advance(
-        self, p: int, write: Change | Snapshot, live: NaiveCredalClassifier | None
-    ) -> bool:
+    def _advance(self, p: int, write: Write, live: Model | None) -> bool:
         shard, sequence = self.shards[p], write.progress.sequence
         if isinstance(write, Snapshot):
             shard.unsealed_ids = []
             if shard.origin is not None and sequence == shard.progress.sequence:
                 return False
-            self.shards[p] = Shard(
-                self._config.new_model(write.state), write.origin, write.progress
-            )
+            self.shards[p] = Shard(self.blueprint.build(write.state), write.origin, write.progress)
             return True
         if shard.origin is None or sequence != shard.progress.sequence + 1:
             raise GapError(
                 f"partition {p} of the state topic {self._topic.name} has a gap before change "
                 f"{sequence}; restore the topic from a backup, or use a new group"
             )
-        for lesson in write.lessons:
-            lesson.teach(shard.model, self._config)
+        for delta in write.deltas:
+            self.blueprint.apply(delta, shard.model)
             if live is not None and live is not shard.model:
-                lesson.teach(live, self._config)
+                self.blueprint.apply(delta, live)
         shard.progress = write.progress
-        shard.model.counts.spare_misses = write.progress.spare_misses
+        shard.model.spare_misses = write.progress.spare_misses
         shard.unsealed_ids += write.ids
         return False
 
 
-def export(config: Config) -> NaiveCredalClassifier:
+def _blueprint(config: Config, origin: Origin) -> Blueprint:
+    """Format 1 did not store what was inherited, so there it is read from the starting model."""
+    if origin.inherited is None and origin.start == start_checksum(config):
+        return Blueprint.as_known_here(config)
+    return Blueprint(config, origin.inherited)
+
+
+def export(config: Config) -> Model:
     """Return the service's model as last committed, without disturbing the workers."""
     with connect(config.kafka) as clients:
         replica = Replica(config, clients, clients.consumer(), topics.require(clients, "state"))
@@ -194,6 +210,6 @@ def export(config: Config) -> NaiveCredalClassifier:
             if offset.offset > replica.shards[p].progress.next_offset:
                 raise topics.state_lost(clients, "is behind the group's offsets")
         # The shards' thresholds differ; the file gets the most cautious of those in use.
-        used = [shard.model.counts for shard in replica.shards if shard.model.n_learnt]
-        replica.model.counts.spare_misses = min((c.spare_misses for c in used), default=0.0)
+        used = [shard.model for shard in replica.shards if shard.model.n_learnt]
+        replica.model.spare_misses = min((model.spare_misses for model in used), default=0.0)
         return replica.model

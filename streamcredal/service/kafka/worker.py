@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,7 +13,7 @@ from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import AuthorizationError, KafkaError, OffsetOutOfRangeError
 
 from streamcredal.classifiers.warming import warm_service_kernels
-from streamcredal.counts.state import state_of
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients, confirm, connect, discard
@@ -41,7 +42,8 @@ def serve(
     ServiceError
         If the guarantees cannot be kept. The message gives the cause and the remedy.
     """
-    warm_service_kernels(config.service.explain)  # now, not while the group waits
+    kind = Blueprint.as_known_here(config).recipe.kind
+    warm_service_kernels(kind, config.service.explain)  # now, not while the group waits
     relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 
@@ -61,8 +63,8 @@ class Worker:
         self._topics = topics.prepare(clients, vitals.still_wanted)
         self._state = Recovery(config, clients, self._topics, vitals.beat)
         room = int(topics.setting(clients, self._topics["dead_letters"], "max.message.bytes"))
-        self._processor = Processor(
-            config, config.new_model(), derivation, min(room, LARGEST_MESSAGE)
+        self._new_processor = partial(
+            Processor, derivation=derivation, dead_letter_bytes=min(room, LARGEST_MESSAGE)
         )
         self._consumer = clients.consumer(group_id=config.kafka.group)
         self._membership = Membership(self._consumer, config.kafka.records)
@@ -113,6 +115,9 @@ class Worker:
         owned = assignment.partitions
         topics.check_unchanged(self._clients, self._topics)
         self._state.restore(owned)
+        self._processor = self._new_processor(
+            self._state.replica.blueprint, self._state.replica.model
+        )
         self._restored, shards = assignment, self._state.replica.shards
         for p in owned:
             self._membership.resume(p, shards[p].progress.next_offset)
@@ -138,14 +143,14 @@ class Worker:
         self._processor.model = replica.model
         for p, messages in batches.items():
             shard = replica.shards[p]
-            replica.model.counts.spare_misses = shard.model.counts.spare_misses
+            replica.model.spare_misses = shard.model.spare_misses
             output = self._processor.process(p, self._state.ledgers[p], messages, time.time())
             if output.halt:
                 raise output.halt
-            shard.model.counts.spare_misses = replica.model.counts.spare_misses
+            shard.model.spare_misses = replica.model.spare_misses
             if shard.model is not replica.model:
-                for lesson in output.lessons:
-                    lesson.teach(shard.model, self._config)
+                for delta in output.deltas:
+                    replica.blueprint.apply(delta, shard.model)
             offset = messages[-1].offset + 1 if messages else (positions or {})[p]
             if (
                 output.replies
@@ -221,7 +226,7 @@ class Worker:
         """Move a shard on by one change. Return its records, and a snapshot's if one is due."""
         shard, shard_log = self._state.replica.shards[p], self._state.replica.logs[p]
         ledger, first = self._state.ledgers[p], shard.origin is None
-        retracts = any(lesson.forget for lesson in output.lessons)  # its old change must go
+        retracts = any(delta.forget for delta in output.deltas)  # its old change must go
         due = first or retracts or shard_log.snapshot_due
         if due:
             ledger.seal()
@@ -232,18 +237,18 @@ class Worker:
             len(ledger.waiting),
             len(ledger.blocks),
             ledger.start,
-            shard.model.counts.spare_misses,
+            shard.model.spare_misses,
         )
-        shard.origin = shard.origin or self._state.origin
+        shard.origin = self._state.origin
         # Written beside a snapshot too, so that followers need not rebuild their models.
         change = (
             []
             if first
-            else list(shard_log.write(Change(shard.progress, output.lessons, output.ids)))
+            else list(shard_log.write(Change(shard.progress, output.deltas, output.ids)))
         )
         if not due:
             return change, []
-        snapshot = Snapshot(shard.progress, shard.origin, state_of(shard.model.counts))
+        snapshot = Snapshot(shard.progress, shard.origin, shard.model.state())
         return change, list(shard_log.write(snapshot))
 
     def _report(self, p: int, output: Output) -> None:

@@ -10,6 +10,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 import streamcredal as sc
 from scripts.kafka_broker import free_port
 from streamcredal.service import load_config
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.kafka import export
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import counts_by_name, mixed_stream, shared
@@ -47,7 +48,7 @@ def test_labels_and_resends_meet_their_records_after_a_restart(deploy):
         "already_learnt"
     ] * 100
     config = load_config(service.config)
-    expected = config.new_model()
+    expected = Blueprint(config).build()
     expected.learn_many(X, y)
     expected.rediscretize()
     assert counts_by_name(export(config)) == counts_by_name(expected)
@@ -199,6 +200,6 @@ def test_a_retraction_reaches_the_export_and_outlasts_a_restart(deploy):
     service.start()
     assert {letter["reason"] for letter in service.read("dead_letters", 20)} == {"retracted"}
     config = load_config(service.config)
-    expected = config.new_model()
+    expected = Blueprint(config).build()
     expected.learn_many(*(column[10:] for column in mixed_stream(40)))
     assert counts_by_name(export(config), bins=False) == counts_by_name(expected, bins=False)

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 from streamcredal.service import load_config
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.kafka import export
 from tests.samples import counts_by_name
 
@@ -27,7 +28,7 @@ def verify(service, sent):
     assert all(r["set"] == issued[r["id"]] for r in replies if r["event"] == "outcome")
 
     config = load_config(service.config)
-    single_pass, exported = config.new_model(), export(config)
+    single_pass, exported = Blueprint(config).build(), export(config)
     for record in learnt.values():
         single_pass.learn_one({k: record[k] for k in config.records.features}, record["diagnosis"])
     single_pass.rediscretize()

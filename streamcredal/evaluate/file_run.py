@@ -8,47 +8,42 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamcredal import replies
 from streamcredal.atomic import replacing
-from streamcredal.classifiers import CountingClassifier
-from streamcredal.counts.frames import encode_frame
-from streamcredal.evaluate import Curve, Run
-from streamcredal.figures import Tally
+from streamcredal.classifiers.interface import Model, Wanted
+from streamcredal.evaluate.curve import Curve
+from streamcredal.evaluate.runs import Run
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.spreadsheets import csv_bytes
+from streamcredal.replies import Prediction, digest_of
 from streamcredal.schema.labels import NO_LABEL
-from streamcredal.service import replies
-from streamcredal.service.config import Config, digest_of
-from streamcredal.service.replies import Prediction
+from streamcredal.tally import Tally
 
 Listener = Callable[[list[Prediction]], object]
 
 _CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", "missing", "unseen")
 
 
-class TableRun:
+class FileRun:
     """Classifies and learns chunk after chunk, keeping four bytes a row for the figures."""
 
     def __init__(
-        self, model: CountingClassifier, config: Config | None, listeners: Sequence[Listener]
+        self, model: Model, listeners: Sequence[Listener] = (), digest: str | None = None
     ) -> None:
         self.model, self._listeners = model, listeners
         self.records = self._unlabelled = 0
-        self._digest = config.digest if config else digest_of(repr(model))
+        self._digest = digest or digest_of([model.kind, model.settings])
         self._answers: list[tuple[NDArray[Any], ...]] = []
 
     def feed(self, chunk: Chunk) -> None:
-        model = self.model
-        batch = encode_frame(model.counts, chunk.features, chunk.labels)
-        answers = model.run_batch(batch, *(replies.WANTED if self._listeners else ["sets"]))
-        run, labelled = (
-            Run(model.counts.classes, answers.sets, batch.labels),
-            batch.labels != NO_LABEL,
-        )
+        batch = self.model.encode(chunk.features, chunk.labels)
+        answers = self.model.run(batch, Wanted.REPLIES if self._listeners else Wanted.SETS)
+        run, labelled = Run.of(answers), batch.labels != NO_LABEL
         self._answers.append((run.sizes.astype(np.int16), labelled, run.covered))
         if self._listeners:
             waiting = (self._unlabelled + np.cumsum(~labelled)).tolist()
             predictions = replies.predictions(
-                model, batch, answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest
+                answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest
             )
             for listener in self._listeners:
                 listener(predictions)
@@ -67,7 +62,7 @@ class TableRun:
         return {"records": self.records, **self.tally().summary()}
 
     def curve(self) -> Curve:
-        return Curve.of([self._columns()[0]], len(self.model.counts.classes))
+        return Curve.of([self._columns()[0]], len(self.model.labels))
 
 
 @contextmanager

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from streamcredal.atomic import replacing
 from streamcredal.errors import InputError
-from streamcredal.evaluate.curve import Curve
 from streamcredal.files.spreadsheets import csv_bytes
+from streamcredal.schema.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,7 +15,25 @@ if TYPE_CHECKING:
 FORMATS = (".png", ".svg", ".csv")
 
 
-def save_curves(curves: Mapping[str, Curve], path: str, title: str = "") -> None:
+class Drawable(Protocol):
+    """What is drawn of a curve."""
+
+    @property
+    def sizes(self) -> Any: ...
+    @property
+    def records(self) -> Ints: ...
+    @property
+    def n_classes(self) -> int: ...
+    @property
+    def mean(self) -> Floats: ...
+    @property
+    def low(self) -> Floats: ...
+    @property
+    def high(self) -> Floats: ...
+    def pooled(self) -> "Drawable": ...
+
+
+def save_curves(curves: Mapping[str, Drawable], path: str, title: str = "") -> None:
     """Write named curves in the format that the path's suffix names."""
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
@@ -27,16 +45,16 @@ def save_curves(curves: Mapping[str, Curve], path: str, title: str = "") -> None
             curves_figure(curves, title).savefig(file, format=suffix[1:])
 
 
-def _write_numbers(curves: Mapping[str, Curve], file: IO[bytes]) -> None:
-    named = len(curves) > 1
-    file.write(csv_bytes([["curve"] * named + ["records", "mean_set_size", "low", "high"]]))
+def _write_numbers(curves: Mapping[str, Drawable], file: IO[bytes]) -> None:
+    named, header = len(curves) > 1, ["records", "mean_set_size", "low", "high"]
+    file.write(csv_bytes([["curve", *header] if named else header]))
     for name, curve in curves.items():
         columns = (curve.records, curve.mean.round(6), curve.low.round(6), curve.high.round(6))
         points = zip(*(column.tolist() for column in columns), strict=True)
-        file.write(csv_bytes([name] * named + list(point) for point in points))
+        file.write(csv_bytes((name, *point) if named else point for point in points))
 
 
-def curves_figure(curves: Mapping[str, Curve], title: str) -> "Figure":
+def curves_figure(curves: Mapping[str, Drawable], title: str) -> "Figure":
     from matplotlib.figure import Figure  # noqa: PLC0415 (slow to import)
     from matplotlib.ticker import StrMethodFormatter  # noqa: PLC0415
 

@@ -1,5 +1,6 @@
 """The objects on the predictions topic, which `run --predictions` writes too."""
 
+import hashlib
 from collections.abc import Sequence
 from itertools import compress, repeat
 from typing import Any
@@ -7,14 +8,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamcredal.classifiers import CountingClassifier
 from streamcredal.classifiers.explanation import Explanation
-from streamcredal.kernels.stream import Answers
-from streamcredal.kernels.table import Batch
+from streamcredal.classifiers.interface import Answers
 from streamcredal.schema.arrays import Bools
 from streamcredal.schema.labels import NO_LABEL
-
-WANTED = ("sets", "best", "unseen")
 
 
 class Reply(msgspec.Struct, tag_field="event", omit_defaults=True, gc=False):
@@ -58,6 +55,11 @@ class Expiry(Reply, tag="expired"):
     waiting: int
 
 
+def digest_of(settings: object) -> str:
+    """Return the short hash by which a reply names the settings behind it."""
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:12]
+
+
 def _names_by_row(names: Sequence[Any], marks: Bools) -> list[list[Any]]:
     """List the marked names of each row, working out each distinct row once."""
     if not marks.any():
@@ -71,8 +73,6 @@ def _names_by_row(names: Sequence[Any], marks: Bools) -> list[list[Any]]:
 
 
 def predictions(
-    model: CountingClassifier,
-    batch: Batch,
     answers: Answers,
     ids: Sequence[Any],
     partition: int,
@@ -80,12 +80,12 @@ def predictions(
     waiting: Sequence[int],
     config: str,
 ) -> list[Prediction]:
-    """Describe the answers to a batch that the model has just run."""
-    classes = [*model.counts.classes, None]
-    labelled = batch.labels != NO_LABEL
-    learnt = model.n_learnt - np.cumsum(labelled[::-1])[::-1]
-    names = sorted(model.counts.positions, key=str)  # their positions depend on the model's past
-    order = [model.counts.positions[name] for name in names]
+    """Describe the answers to a batch."""
+    classes, labelled = [*answers.classes, None], answers.labels != NO_LABEL
+    learnt = answers.learnt + np.cumsum(labelled) - labelled
+    # By name, since the features' positions depend on the model's past.
+    order = sorted(range(len(answers.features)), key=lambda f: str(answers.features[f]))
+    names = [answers.features[f] for f in order]
     return list(
         map(
             Prediction,
@@ -93,12 +93,12 @@ def predictions(
             _names_by_row(classes, answers.sets),
             map(classes.__getitem__, answers.best.tolist()),
             learnt.tolist(),
-            _names_by_row(names, np.isnan(batch.rows)[order].T),
+            _names_by_row(names, answers.missing[:, order]),
             _names_by_row(names, answers.unseen[:, order]),
             repeat(partition),
             offsets,
             waiting,
             repeat(config),
-            map(classes.__getitem__, batch.labels.tolist()),
+            map(classes.__getitem__, answers.labels.tolist()),
         )
     )
