@@ -10,6 +10,7 @@ from streamcredal.counts.state import NumericState
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+CREDAL_KINDS = ["ncc"]
 TABLES = [
     "alzheimer-csf",
     "audiology",

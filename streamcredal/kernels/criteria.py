@@ -1,6 +1,6 @@
 """The ways from bounded joints to a set of classes."""
 
-import math
+import numpy as np
 
 from streamcredal.kernels.dominance import TIE, margin
 from streamcredal.kernels.evidence import is_class
@@ -18,7 +18,7 @@ def keep_undominated(
     for c in range(len(joints)):
         strongest = max(strongest, joints[c].least * table.costs[c])
         highest = max(highest, joints[c].ceiling * table.costs[c])
-    factor = math.exp(threshold) if threshold > TIE else 1 + TIE
+    factor = np.exp(threshold) if threshold > TIE else 1 + TIE
     for rival in range(len(joints)):
         bar = joints[rival].greatest * table.costs[rival] * factor
         answer[rival] = is_class(table, rival) & (strongest <= bar)
@@ -39,7 +39,7 @@ def keep_overlapping(
     strongest, kept = 0.0, 0
     for c in range(len(joints)):
         strongest = max(strongest, joints[c].low * table.costs[c])
-    bar = strongest / (math.exp(threshold) if threshold > TIE else 1 + TIE)
+    bar = strongest / (np.exp(threshold) if threshold > TIE else 1 + TIE)
     for c in range(len(joints)):
         answer[c] = is_class(table, c) & (joints[c].high * table.costs[c] >= bar)
         kept += answer[c]

@@ -5,6 +5,8 @@
 
 import math
 
+import numpy as np
+
 from streamcredal.kernels.evidence import count_bounds, is_value
 from streamcredal.kernels.jit import slow_step, step
 from streamcredal.kernels.joints import LARGE, SMALL
@@ -28,9 +30,9 @@ def log_h(table: CountTable, rule: Rule, terms: Structs, c: int, rival: int, x: 
         if upper != rival_total:  # they cancel, even when both are zero
             ratio *= (rival_total + x) / (upper + x)
         if not SMALL < ratio < LARGE:
-            logarithm += math.log(ratio)
+            logarithm += np.log(ratio)
             ratio = 1.0
-    return logarithm + math.log(ratio)
+    return logarithm + np.log(ratio)
 
 
 @step

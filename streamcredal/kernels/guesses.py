@@ -1,6 +1,6 @@
 """One precise posterior, as naive Bayes gives it."""
 
-import math
+import numpy as np
 
 from streamcredal.kernels.evidence import count_classes, is_class, raw_counts
 from streamcredal.kernels.jit import step
@@ -36,12 +36,12 @@ def _joint(
         counts *= count + prior
         totals *= total
         if totals > LARGE or (not plain and counts < SMALL):
-            likelihood += math.log(counts / totals)
+            likelihood += np.log(counts / totals)
             counts = totals = 1.0
     weight = records + rule.class_weight + free
     if rule.exponent == 1:
         return weight * counts / totals, likelihood
-    return weight, rule.exponent * (likelihood + math.log(counts / totals))
+    return weight, rule.exponent * (likelihood + np.log(counts / totals))
 
 
 @step
@@ -58,14 +58,14 @@ def _fill(table: CountTable, rule: Rule, terms: Structs, joints: Floats, free: f
         if scale and not in_logs:
             in_logs = True
             for earlier in range(c):
-                joints[earlier] = math.log(joints[earlier])
-        joints[c] = scale + math.log(factor) if in_logs else factor
+                joints[earlier] = np.log(joints[earlier])
+        joints[c] = scale + np.log(factor) if in_logs else factor
     if in_logs:
         top = -1e300
         for c in range(len(joints)):
             top = max(top, joints[c])
         for c in range(len(joints)):
-            joints[c] = math.exp(joints[c] - top)
+            joints[c] = np.exp(joints[c] - top)
 
 
 @step

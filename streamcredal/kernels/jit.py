@@ -40,6 +40,8 @@ CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Callable[P, R], nogil: bool = False) -> Callable[P, R]:
     """Compile a function that Python calls, and cache it on disk."""
+    if numba.config.DISABLE_JIT:  # as when compiled, a division by zero gives an infinity
+        return np.errstate(all="ignore")(function)
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
     try:
@@ -96,9 +98,9 @@ def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
     call does that. A table must therefore have passed `checked`, once, when it was made. Any
     array outside a table is checked at each call, and numba converts scalars safely itself.
     """
-    dispatcher: Any = kernel(function)
     if numba.config.DISABLE_JIT:
-        return function
+        return kernel(function)
+    dispatcher: Any = kernel(function)
     compiled: Any = None
     arrays: list[tuple[int, tuple[Any, ...]]] = []
 

@@ -70,13 +70,13 @@ def _bound_joint(
             uppers *= upper + s
             totals *= total + s
         if totals > LARGE or (not plain and (uppers < SMALL or 0 < lowers < SMALL)):
-            joint.least_scale += math.log(lowers / totals)
-            joint.greatest_scale += math.log(uppers / totals)
+            joint.least_scale += np.log(lowers / totals)
+            joint.greatest_scale += np.log(uppers / totals)
             lowers = uppers = totals = 1.0
     joint.least, joint.greatest = lowers / totals, uppers / totals
     # A(0) / A(s) is at most the product of each 1 + s/D, and so at most 1 / (1 − Σ s/D).
-    slack = len(terms) * s / smallest if len(terms) else 0.0
-    joint.ceiling = 1 / (1 - slack) if slack < 0.5 else math.exp(slack)
+    slack = np.divide(len(terms) * s, smallest) if len(terms) else 0.0
+    joint.ceiling = 1 / (1 - slack) if slack < 0.5 else np.exp(slack)
 
 
 @step
@@ -85,8 +85,8 @@ def _share_one_scale(joints: Structs) -> None:
     top = -math.inf
     for c in range(len(joints)):
         joint = joints[c]
-        joint.least_scale += math.log(joint.least)
-        joint.greatest_scale += math.log(joint.greatest)
+        joint.least_scale += np.log(joint.least)
+        joint.greatest_scale += np.log(joint.greatest)
         top = max(top, joint.least_scale)
     for c in range(len(joints)):
         joint = joints[c]
@@ -96,7 +96,7 @@ def _share_one_scale(joints: Structs) -> None:
 
 @step
 def _clamped_exp(logarithm: float, top: float) -> float:
-    return 0.0 if logarithm == -math.inf else math.exp(min(max(logarithm - top, -700.0), 700.0))
+    return 0.0 if logarithm == -math.inf else np.exp(min(max(logarithm - top, -700.0), 700.0))
 
 
 @step

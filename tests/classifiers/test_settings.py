@@ -163,3 +163,23 @@ def test_a_late_label_is_judged_against_the_set_first_issued():
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(sc.InputError, match=cause):
         NCC(**settings)
+
+
+def test_set_predictor_keeps_the_bound_when_identical_records_never_get_a_label():
+    chance, misses, labels = random.Random(0), 0, 0
+    predictor = sc.SetPredictor(NCC(classes=["A", "B"], coverage=0.95, window=30))
+    for i in range(20_000):
+        x, y = {"f": "u"}, "AB"[i // 400 % 2 ^ (chance.random() < 0.1)]
+        answer = predictor.predict_one(x)
+        if chance.random() < 0.5:
+            predictor.learn_one(x, y)
+            labels, misses = labels + 1, misses + (y not in answer)
+            assert misses <= 0.05 * labels + 1
+    assert misses > 100  # it has not simply answered both classes throughout
+
+
+def test_set_predictor_judges_late_labels_of_identical_records_by_their_own_sets():
+    stream = [({"f": "u"}, "AB"[i // 100 % 2]) for i in range(20_000)]
+    predictor = sc.SetPredictor(NCC(classes=["A", "B"], coverage=0.9, window=10))
+    metric = evaluate.progressive_val_score(stream, predictor, sc.metrics.Coverage(), delay=100)
+    assert metric.get() >= 0.9 - 101 / 20_000

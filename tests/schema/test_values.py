@@ -10,6 +10,7 @@ import streamcredal as sc
 from tests.samples import mixed_stream
 
 MISSING = [None, math.nan, np.float32("nan"), pd.NA, "", "  ", "?", "NA", "N/A", "NaN", " null "]
+MISSING += [".", ".b", "._", "<NA>", "#VALUE!", pd.NaT]
 
 
 @pytest.fixture
@@ -107,3 +108,10 @@ def test_bad_settings_are_named(settings, cause):
 def test_lengths_must_match(model):
     with pytest.raises(sc.InputError, match="2 rows, but y has 1"):
         model.learn_many(pd.DataFrame({"age": [1, 2]}), ["AD"])
+
+
+def test_a_gap_at_random_does_not_raise_the_upper_count():
+    model = sc.NaiveCredalClassifier(missing_at_random=["site", "never"])
+    model.learn_many([{"site": "a", "ward": "a"}, {}], ["A", "A"])
+    bounds = [model.count_bounds(name, "a")["A"] for name in ("site", "ward", "never")]
+    assert bounds == [(1, 1), (1, 2), (0, 0)]

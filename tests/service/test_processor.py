@@ -290,3 +290,52 @@ def test_settings_explanations_and_late_labels_are_the_librarys(tmp_path):
         assert [reply["set"] for reply in replies] == [why.set for why in expected]
     margins = [left["margin"] for reply in replies for left in reply["explanation"]["excluded"]]
     assert margins == pytest.approx([left.margin for why in expected for left in why.excluded])
+
+
+@pytest.mark.parametrize("gap", [None, "", "NA", -999])
+def test_a_late_label_with_empty_features_is_a_label_alone(tmp_path, gap):
+    derivation = Derivation(["born"], lambda x: {"age": 2020 - x["born"]})
+    service = Service(tmp_path, RECORDS + "missing = [-999]", derivation)
+    label = {"id": 1, "diagnosis": "AD", "born": gap, "score": gap, "site": gap, "tremor": gap}
+    assert kinds(service({"id": 1, "born": 1950, "site": "a"}, label)) == ["prediction", "outcome"]
+    assert counts_by_name(service.model)["site"] == {"a": {"AD": 1}}
+
+
+def test_a_label_with_nulls_and_no_record_is_not_learnt(service):
+    assert kinds(service({"id": 1, "diagnosis": "AD", "age": None})) == ["unknown_id"]
+
+
+def test_what_is_declared_is_never_missing(tmp_path):
+    service = Service(
+        tmp_path,
+        '[records]\ntarget = "dx"\nclasses = ["NA", 9, "AA", "Aa"]\nmissing = ["9", "NA"]\n'
+        'nominal = { grade = [1, 9, "NA"] }',
+    )
+    service({"id": 1, "grade": 9}, {"id": 1, "dx": 9}, {"id": 2, "grade": "NA", "dx": "NA"})
+    service({"id": 3, "grade": "9.0", "dx": "9.0"}, {"id": 4, "grade": 1, "dx": "Aa"})
+    assert counts_by_name(service.model)["grade"] == {"9": {9: 2}, "NA": {"NA": 1}, "1": {"Aa": 1}}
+
+
+def test_ids_written_as_floats_are_the_same_ids(service):
+    long = 18_000_000_000_000_000_001
+    answers = service(
+        *({"id": identifier, "age": 70} for identifier in (7, long, long + 1, 1.8e19)),
+        *({"id": identifier, "diagnosis": "AD"} for identifier in ("7.0", str(long))),
+    )
+    assert kinds(answers) == [*["prediction"] * 3, "missing_id", "outcome", "outcome"]
+    assert len(service.ledger.waiting) == 1
+
+
+def test_records_learnt_with_a_feature_since_retired_can_be_retracted(service, tmp_path):
+    messages = messages_of(*mixed_stream(30, missing=0.2))
+    service(*messages[:20])
+    retired = RECORDS.replace(', "score"', "").replace("site = [], ", "")
+    later = Service(tmp_path, retired + 'retired = ["score", "site"]')
+    later.model = later.processor.model = later.blueprint.build(service.model.state())
+    later.ledger = service.ledger
+    later(*messages[20:])
+    altered = next(m for m in messages if m["score"]) | {"score": 99.0, "retract": True}
+    assert kinds(later(altered)) == ["not_learnt"]
+    assert kinds(later(*(m | {"retract": True} for m in messages))) == ["retraction"] * 30
+    assert kinds(later(*messages)) == ["retracted"] * 30
+    assert later.model.n_learnt == 0

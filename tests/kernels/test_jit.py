@@ -1,0 +1,35 @@
+"""The kernels trust their arrays, so a wrong one must be stopped before it reaches them."""
+
+import numba
+import numpy as np
+import pytest
+
+import streamcredal as sc
+from streamcredal.kernels.jit import record_kernel
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda array: array.astype(np.int32),
+        lambda array: array.ravel(),
+        np.asfortranarray,
+        lambda array: np.frombuffer(array.tobytes(), np.int64).reshape(array.shape),
+    ],
+    ids=["narrow", "flat", "by column", "read-only"],
+)
+def test_a_table_with_a_wrong_array_is_refused(spoil):
+    counts = sc.NaiveCredalClassifier(classes=["A", "B"], nominal_attributes={"f": [1, 2]})._counts
+    with pytest.raises(TypeError, match="the array counts"):
+        counts.table = counts.table._replace(counts=spoil(counts.table.counts))
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="Python checks its own types")
+def test_an_array_outside_the_table_is_checked_at_each_call():
+    @record_kernel
+    def first(numbers):
+        return numbers[0]
+
+    assert first(np.array([1.5])) == 1.5
+    with pytest.raises(TypeError, match="another type"):
+        first(np.array([1], np.int8))
