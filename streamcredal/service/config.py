@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -38,6 +38,7 @@ class Kafka(Section):
     waiting: Topic | None = None
     replication_factor: int = -1  # the broker's default
     patience_seconds: Positive = 60
+    client_log: Literal["off", "error", "warning"] = "off"
     client: dict[str, Any] = {}
 
     def topic(self, role: str) -> str:

@@ -1,6 +1,5 @@
 """kafka-python's clients, with the defaults that would break the guarantees overridden."""
 
-import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ from kafka.protocol.consumer import OffsetSpec
 
 from streamcredal.errors import InputError, ServiceError
 from streamcredal.service.config import Kafka
+from streamcredal.service.kafka.client_log import set_client_log
 
 LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
 # The broker ends a killed worker's transaction within its time-out and a 10 s sweep.
@@ -53,8 +53,7 @@ class Clients:
                 raise InputError(f"[kafka.client] cannot set {key}: the guarantees depend on it")
             if not any(key in kind.DEFAULT_CONFIG for kind in kinds):
                 raise InputError(f"[kafka.client] has {key}, which kafka-python does not know")
-        # Its debug messages quote records, so it must not inherit a lower level.
-        logging.getLogger("kafka").setLevel(logging.ERROR)
+        set_client_log(settings.client_log)
         self.settings, self._cleanup = settings, cleanup
         self.admin = self._make(KafkaAdminClient)
         cleanup.callback(self.admin.close)
