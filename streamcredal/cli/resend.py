@@ -19,10 +19,9 @@ def main(arguments: argparse.Namespace) -> None:
 
     config = load_config(arguments.config)
     for reason in arguments.reason:
-        sent, partial = resend(config, reason)
-        print(
-            f"{reason}: {sent:,} sent back" + f", {partial:,} not whole and so left" * bool(partial)
-        )
+        sent, cut_short = resend(config, reason)
+        left = f", {cut_short:,} not whole and so left" if cut_short else ""
+        print(f"{reason}: {sent:,} sent back{left}")
     if not arguments.reason:
         counts = dead_letter_counts(config)
         for reason, count in counts.most_common():

@@ -20,21 +20,31 @@ FAILING_TESTS = ("word_recall_pct", "word_recognition_pct", "picture_recognition
 
 def follow_kafka(live: Live, config: Config, stop: threading.Event) -> None:
     """Read the predictions topic from its start, and again after losing the broker."""
-    from streamcredal.service.kafka.tailing import tail  # noqa: PLC0415 (files need no kafka)
+    # Imported here, since following a file needs no Kafka client.
+    from streamcredal.service.kafka.clients import UnreachableError  # noqa: PLC0415
+    from streamcredal.service.kafka.tailing import tail  # noqa: PLC0415
 
+    address, lost = config.kafka.bootstrap_servers, False
     while not stop.is_set():
         try:
-            for number, news in enumerate(tail(config, stop)):
+            for number, batch in enumerate(tail(config, stop)):
                 if number == 0:
                     live.start_over()
-                live.trouble, live.lag, live.reading_history = None, news.lag, news.historic
-                live.take(news.replies, news.times)
-                live.take_dead_letters(news.reasons)
+                if lost:
+                    log.info("Kafka at %s answers again", address)
+                    lost = False
+                live.trouble, live.lag, live.reading_history = None, batch.lag, batch.historic
+                live.take(batch.replies, batch.times)
+                live.take_dead_letters(batch.dead_letter_reasons)
+        except UnreachableError as error:
+            if not lost:
+                log.warning("Kafka at %s does not answer (%s); still trying", address, error.cause)
+            live.trouble, lost = str(error), True
         except ServiceError as error:
-            if live.trouble is None:
+            if live.trouble != str(error):
                 log.warning("%s", error)
-            live.trouble = str(error)
-            stop.wait(1)
+            live.trouble, lost = str(error), False
+        stop.wait(1)
 
 
 def follow_file(live: Live, path: str, stop: threading.Event) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.protocol.consumer import OffsetSpec
 
 from streamcredal.errors import InputError, ServiceError
 from streamcredal.service.config import Kafka
 from streamcredal.service.kafka.client_log import set_client_log
+from streamcredal.service.kafka.internals import AdminClient, Producer
 
 LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
 # The broker ends a killed worker's transaction within its time-out and a 10 s sweep.
@@ -47,7 +48,7 @@ class Clients:
     """Makes clients of one cluster, and closes them all at the end."""
 
     def __init__(self, settings: Kafka, cleanup: ExitStack) -> None:
-        kinds = (KafkaConsumer, KafkaProducer, KafkaAdminClient)
+        kinds = (KafkaConsumer, Producer, AdminClient)
         for key in settings.client:
             if key in _RESERVED or key.endswith("serializer"):
                 raise InputError(f"[kafka.client] cannot set {key}: the guarantees depend on it")
@@ -55,7 +56,7 @@ class Clients:
                 raise InputError(f"[kafka.client] has {key}, which kafka-python does not know")
         set_client_log(settings.client_log)
         self.settings, self._cleanup = settings, cleanup
-        self.admin = self._make(KafkaAdminClient)
+        self.admin = self._make(AdminClient)
         cleanup.callback(self.admin.close)
 
     def _make(self, kind: Any, **own: Any) -> Any:
@@ -72,13 +73,13 @@ class Clients:
         return consumer
 
     def producer(self, transactional_id: str | None = None) -> Any:
-        """Make a producer, which the caller closes with `discard`."""
-        producer = self._make(KafkaProducer, transactional_id=transactional_id)
+        """Make a producer, which the caller closes."""
+        producer = self._make(Producer, transactional_id=transactional_id)
         if transactional_id:
             try:
                 producer.init_transactions()
             except KafkaError:
-                discard(producer)
+                producer.close(timeout=0)
                 raise
         return producer
 
@@ -156,20 +157,14 @@ def confirm(producer: Any, sent: list[Any], patience: float) -> None:
             raise future.exception or KafkaTimeoutError("a message was not acknowledged")
 
 
-def discard(producer: Any) -> None:
-    try:
-        producer.close(timeout=0)
-    except KafkaError:  # it gave up flushing; without this its thread would live on
-        producer._sender.force_close()
-        producer._closed = True
-
-
-def unreachable(settings: Kafka, cause: str) -> ServiceError:
-    return ServiceError(
-        f"Kafka at {settings.bootstrap_servers} is unreachable or refuses the work ({cause}). "
-        "Check that the broker is up, and the address, TLS, login and permissions; then start "
-        "again, which carries on from the last commit"
-    )
+class UnreachableError(ServiceError):
+    def __init__(self, settings: Kafka, cause: str) -> None:
+        super().__init__(
+            f"Kafka at {settings.bootstrap_servers} is unreachable or refuses the work ({cause}). "
+            "Check that the broker is up, and the address, TLS, login and permissions; then start "
+            "again, which carries on from the last commit"
+        )
+        self.cause = cause
 
 
 @contextmanager
@@ -178,4 +173,4 @@ def connect(settings: Kafka) -> Iterator[Clients]:
         try:
             yield Clients(settings, cleanup)
         except KafkaError as error:
-            raise unreachable(settings, str(error)) from None
+            raise UnreachableError(settings, str(error)) from None

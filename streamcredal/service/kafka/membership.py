@@ -3,23 +3,25 @@
 import time
 from typing import Any, NamedTuple
 
-from kafka import ConsumerRebalanceListener, TopicPartition
+from kafka import ConsumerRebalanceListener
 from kafka.errors import RebalanceInProgressError
+
+from streamcredal.service.kafka.internals import keep_rejoining
 
 
 class Assignment(NamedTuple):
-    partitions: list[int]
+    partitions: list[Any]  # of TopicPartition
     generation: Any  # sent with a transaction's offsets, so that the broker refuses a stale member
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     """Subscribes, and notes each assignment. Its callbacks run on kafka-python's I/O thread."""
 
-    def __init__(self, consumer: Any, topic: str) -> None:
-        self._consumer, self._topic = consumer, topic
+    def __init__(self, consumer: Any, topics: list[str]) -> None:
+        self._consumer = consumer
         self.current: Assignment | None = None
         self._revoked = time.monotonic()
-        consumer.subscribe([topic], listener=self)
+        consumer.subscribe(topics, listener=self)
 
     @property
     def is_rebalancing(self) -> bool:
@@ -29,20 +31,16 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_revoked(self, revoked: Any) -> None:
         self.current, self._revoked = None, time.monotonic()
-        # kafka-python 3.0 abandons a rejoin that new metadata set off, if a poll times out during
-        # it, and then never fetches again. Its own flag keeps the rejoin due until it is done.
-        self._consumer._coordinator.request_rejoin()
+        keep_rejoining(self._consumer)
 
     def on_partitions_assigned(self, assigned: Any) -> None:
         partitions = self._consumer.assignment()
         for partition in partitions:  # nothing is fetched until `resume` says from where
             self._consumer.seek(partition, 0)
             self._consumer.pause(partition)
-        numbers = sorted(partition.partition for partition in partitions)
-        self.current = Assignment(numbers, self._consumer.group_metadata())
+        self.current = Assignment(sorted(partitions), self._consumer.group_metadata())
 
-    def resume(self, number: int, offset: int) -> None:
-        partition = TopicPartition(self._topic, number)
+    def resume(self, partition: Any, offset: int) -> None:
         if partition not in self._consumer.assignment():
             raise RebalanceInProgressError
         self._consumer.seek(partition, offset)

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -10,7 +11,8 @@ from kafka import OffsetAndMetadata, TopicPartition
 
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
-from streamcredal.service.kafka.clients import Clients, confirm, connect, discard, partitions_of
+from streamcredal.service.kafka.clients import Clients, confirm, connect, partitions_of
+from streamcredal.service.kafka.transactions import TransactionalProducer
 from streamcredal.service.messages import DeadLetter
 
 _AT_ONCE = 5000  # nothing else bounds kafka-python's send buffer
@@ -38,7 +40,7 @@ def replay(
                     time.sleep(max(started + count / rate - time.monotonic(), 0))
             confirm(producer, sent, config.kafka.patience_seconds)
         finally:
-            discard(producer)
+            producer.close(timeout=0)
     return count
 
 
@@ -77,23 +79,25 @@ def resend(config: Config, reason: str) -> tuple[int, int]:
     """
     with connect(config.kafka) as clients:
         group = _resend_group(clients, reason)
-        producer, whole = clients.producer(group), 0  # this fences a resend running elsewhere
-        try:
-            records = _unsent_letters(clients, reason)
+        # This fences a resend running elsewhere, which must then stop rather than try again.
+        with closing(TransactionalProducer(clients, group)) as producer:
+            records, resent = _unsent_letters(clients, reason), 0
             for start in range(0, len(records), _AT_ONCE):
-                producer.begin_transaction()
-                sent, offsets = [], {}
-                for record in records[start : start + _AT_ONCE]:
-                    letter = msgspec.json.decode(record.value, type=DeadLetter)
-                    key, value = letter.original()
-                    if not letter.truncated and (key or value is not None):
-                        sent.append(producer.send(letter.topic, value, key, None, letter.partition))
-                    place = TopicPartition(record.topic, record.partition)
-                    offsets[place] = OffsetAndMetadata(record.offset + 1)
-                confirm(producer, sent, config.kafka.patience_seconds)
-                producer.send_offsets_to_transaction(offsets, group)
-                producer.commit_transaction()
-                whole += len(sent)
-        finally:
-            discard(producer)
-    return whole, len(records) - whole
+                resent += _send_back(producer, records[start : start + _AT_ONCE], group)
+    return resent, len(records) - resent
+
+
+def _send_back(producer: TransactionalProducer, records: list[Any], group: str) -> int:
+    """Send the whole ones of some dead letters in one transaction, and return their number."""
+    producer.begin()
+    resent, offsets = 0, {}
+    for record in records:
+        letter = msgspec.json.decode(record.value, type=DeadLetter)
+        key, value = letter.original()
+        if not letter.truncated and (key or value is not None):
+            producer.send(letter.topic, [(key, value)], letter.partition)
+            resent += 1
+        place = TopicPartition(record.topic, record.partition)
+        offsets[place] = OffsetAndMetadata(record.offset + 1)
+    producer.commit(offsets, group)
+    return resent

@@ -17,17 +17,17 @@ _PATIENCE_SECONDS = 5
 _BUFFERED = 10_000  # replies of one partition that may wait for the others to catch up
 
 
-class News(NamedTuple):
+class ReplyBatch(NamedTuple):
     replies: list[bytes | None]
     times: list[float]
-    reasons: list[str]  # of dead letters, whose contents are never read
+    dead_letter_reasons: list[str]  # their contents are never read
     lag: int
     historic: bool  # written before the reading began
 
 
-def tail(config: Config, stop: threading.Event) -> Iterator[News]:
-    impatient = msgspec.structs.replace(config.kafka, patience_seconds=_PATIENCE_SECONDS)
-    with connect(impatient) as clients:
+def tail(config: Config, stop: threading.Event) -> Iterator[ReplyBatch]:
+    settings = msgspec.structs.replace(config.kafka, patience_seconds=_PATIENCE_SECONDS)
+    with connect(settings) as clients:
         known = {
             role: topics.require(clients, role)
             for role in ("predictions", "dead_letters", "records")
@@ -59,7 +59,7 @@ def tail(config: Config, stop: threading.Event) -> Iterator[News]:
                 (consumer.pause if len(buffer) > _BUFFERED else consumer.resume)(partition)
             historic = bool(ready) and ready[0].offset < history[replies[ready[0].partition]]
             times = [record.timestamp / 1000 for record in ready]
-            yield News([record.value for record in ready], times, reasons, lag, historic)
+            yield ReplyBatch([record.value for record in ready], times, reasons, lag, historic)
 
 
 def _in_order(buffers: dict[Any, deque[Any]], behind: list[Any]) -> list[Any]:

@@ -3,23 +3,23 @@
 import logging
 import threading
 import time
-import uuid
 from collections import Counter
 from typing import Any
 
 import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
-from kafka.errors import AuthorizationError, KafkaError, OffsetOutOfRangeError
+from kafka.errors import KafkaError
 
 from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.counts.state import state_of
+from streamcredal.errors import ServiceError
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
-from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients, confirm, connect, discard
+from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
 from streamcredal.service.kafka.health import reporting
-from streamcredal.service.kafka.membership import Assignment, Membership
 from streamcredal.service.kafka.recovery import Recovery, input_lost
 from streamcredal.service.kafka.state_topic import GapError
+from streamcredal.service.kafka.transactions import TransactionalProducer, TransactionLoop
 from streamcredal.service.kafka.watchdog import Vitals, watch
 from streamcredal.service.messages import Derivation
 from streamcredal.service.processor import Output, Processor, relax_garbage_collector
@@ -28,7 +28,6 @@ from streamcredal.service.shards import Change, Progress, Snapshot
 log = logging.getLogger("streamcredal")
 
 _FOLLOW_SECONDS = 0.1
-_CHECK_SECONDS = 2.0
 
 
 def serve(
@@ -45,79 +44,49 @@ def serve(
     relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 
-    def work() -> None:
-        with connect(config.kafka) as clients:
-            Worker(config, clients, vitals, derivation).run()
+    def work(clients: Clients) -> None:
+        Worker(config, clients, vitals, derivation).run()
 
     with reporting(vitals, config.service):
         watch(work, vitals, config.kafka)
 
 
-class Worker:
+class Worker(TransactionLoop):
     def __init__(
         self, config: Config, clients: Clients, vitals: Vitals, derivation: Derivation | None
     ) -> None:
-        self._config, self._clients, self._vitals = config, clients, vitals
+        self._config = config
         self._topics = topics.prepare(clients, vitals.still_wanted)
         self._state = Recovery(config, clients, self._topics, vitals.beat)
         room = int(topics.setting(clients, self._topics["dead_letters"], "max.message.bytes"))
         self._processor = Processor(
             config, config.new_model(), derivation, min(room, LARGEST_MESSAGE)
         )
-        self._consumer = clients.consumer(group_id=config.kafka.group)
-        self._membership = Membership(self._consumer, config.kafka.records)
-        self._transactional_id = f"{config.kafka.group}.{uuid.uuid4().hex}"
-        self._producer: Any = None
-        self._restored: Assignment | None = None  # the assignment that the state is for
-        self._followed = self._checked = 0.0
+        self._followed = 0.0
+        super().__init__(clients, vitals, config.kafka.group, [config.kafka.records])
 
-    def run(self) -> None:
-        try:
-            while not self._vitals.stop.is_set():
-                try:
-                    self._step()
-                except AuthorizationError:
-                    raise
-                except OffsetOutOfRangeError:
-                    raise input_lost(self._config.kafka.records) from None
-                except KafkaError as error:
-                    self._start_over(type(error).__name__)
-        finally:
-            if self._producer is not None:
-                discard(self._producer)
-
-    def _start_over(self, cause: str) -> None:
-        """Drop all that may be uncommitted, and the producer, whose offsets could leak."""
-        log.warning("Going back to the last commit after %s", cause)
-        self._vitals.trouble = cause
-        if self._producer is not None:
-            discard(self._producer)
-        self._producer = self._restored = None
-        self._state.forget()
-        self._vitals.stop.wait(0.2)
-
-    def _step(self) -> None:
-        polled = self._consumer.poll(timeout_ms=100)
-        assignment = self._membership.current
-        if assignment is not None and assignment is not self._restored:
-            self._restore(assignment)
-        elif assignment is not None:
-            self._follow()
-            self._work({p.partition: records for p, records in polled.items()})
-        if time.monotonic() - self._checked > _CHECK_SECONDS:
-            self._check()
-
-    def _restore(self, assignment: Assignment) -> None:
-        if self._producer is None:  # this also aborts what the last one left open
-            self._producer = self._clients.producer(self._transactional_id)
-        owned = assignment.partitions
+    def _check_topics(self) -> None:
         topics.check_unchanged(self._clients, self._topics)
+
+    def _input_lost(self) -> ServiceError:
+        return input_lost(self._config.kafka.records)
+
+    def _forget(self) -> None:
+        self._state.forget()
+
+    def _process(self, polled: dict[Any, list[Any]]) -> None:
+        self._follow()
+        self._work({p.partition: records for p, records in polled.items()})
+
+    def _restore(self, partitions: list[Any]) -> None:
+        owned = [source.partition for source in partitions]
+        self._check_topics()
         self._state.restore(owned)
-        self._restored, shards = assignment, self._state.replica.shards
-        for p in owned:
-            self._membership.resume(p, shards[p].progress.next_offset)
+        shards = self._state.replica.shards
+        for source in partitions:
+            self._membership.resume(source, shards[source.partition].progress.next_offset)
         if new := [p for p in owned if shards[p].origin is None]:
-            self._commit({p: (Output(), shards[p].progress.next_offset) for p in new})
+            self._write({p: (Output(), shards[p].progress.next_offset) for p in new})
         log.info(
             "Serving partitions %s; %d records learnt", owned, self._state.replica.model.n_learnt
         )
@@ -154,19 +123,11 @@ class Worker:
             ):
                 done[p] = output, max(offset, shard.progress.next_offset)
         if done:
-            self._commit(done)
+            self._write(done)
 
-    def _check(self) -> None:
-        """Ask the broker something, since a dead one looks like an idle topic; and tidy up."""
-        topics.check_unchanged(self._clients, self._topics)
-        self._checked = time.monotonic()
-        if self._membership.is_rebalancing:  # perhaps waiting for another worker's long restore
-            self._vitals.beat()
-        if self._restored is None or self._restored is not self._membership.current:
-            return
-        owned = {
-            p: TopicPartition(self._config.kafka.records, p) for p in self._restored.partitions
-        }
+    def _housekeep(self, partitions: list[Any]) -> None:
+        """Expire waiting records, write the snapshots that are due, and update the metrics."""
+        owned = {source.partition: source for source in partitions}
         # Past a sender's transaction markers too, or their deletion would look like lost records.
         positions = {p: self._consumer.position(owned[p], 1000) or 0 for p in owned}
         self._work({p: [] for p in owned}, positions)
@@ -174,23 +135,19 @@ class Worker:
         self._vitals.lag = sum(max(ends[owned[p]] - positions[p], 0) for p in owned)
         self._vitals.waiting = sum(len(ledger.waiting) for ledger in self._state.ledgers.values())
         self._vitals.learnt = self._state.replica.model.n_learnt
-        self._vitals.beat()
 
-    def _commit(self, done: dict[int, tuple[Output, int]]) -> None:
+    def _write(self, done: dict[int, tuple[Output, int]]) -> None:
         """Write replies, dead letters, waiting records, state and offsets, or none of them."""
-        assert self._restored is not None
-        producer, logs = self._producer, self._state.replica.logs
-        sent, entries, snapshots = [], {}, {}
-        producer.begin_transaction()
+        producer, logs = self._begin(), self._state.replica.logs
+        entries, snapshots = {}, {}
         for p, (output, next_offset) in done.items():
-            sent += self._send_answers(p, output)
+            self._send_answers(producer, p, output)
             change, snapshot = self._state_records(p, output, next_offset)
-            entries[p] = self._send("waiting", p, self._state.ledgers[p].writes.items())
+            entries[p] = self._send(producer, "waiting", p, self._state.ledgers[p].writes.items())
             self._state.ledgers[p].writes.clear()
-            sent += self._send("state", p, change)
-            snapshots[p] = self._send("state", p, snapshot)
-            sent += entries[p] + snapshots[p]
-        confirm(producer, sent, self._config.kafka.patience_seconds)
+            self._send(producer, "state", p, change)
+            snapshots[p] = self._send(producer, "state", p, snapshot)
+        producer.confirm()
         offsets = {}
         for p, (_, next_offset) in done.items():
             if entries[p]:
@@ -199,23 +156,20 @@ class Worker:
                 logs[p].snapshot_offset = snapshots[p][0].value.offset
             source = TopicPartition(self._config.kafka.records, p)
             offsets[source] = OffsetAndMetadata(next_offset, str(logs[p].snapshot_offset))
-        # The generation that the state was restored in: the broker refuses a stale worker here.
-        producer.send_offsets_to_transaction(offsets, self._restored.generation)
-        producer.commit_transaction()
+        self._commit(offsets)
         for p, (output, _) in done.items():
             self._report(p, output)
-        self._vitals.beat()
 
-    def _send(self, role: str, p: int, records: Any) -> list[Any]:
-        topic, send = self._topics[role], self._producer.send
-        name, partition = topic.name, p % topic.partitions
-        return [send(name, value, key, None, partition) for key, value in records]
+    def _send(self, producer: TransactionalProducer, role: str, p: int, records: Any) -> list[Any]:
+        topic = self._topics[role]
+        return producer.send(topic.name, records, p % topic.partitions)
 
-    def _send_answers(self, p: int, output: Output) -> list[Any]:
+    def _send_answers(self, producer: TransactionalProducer, p: int, output: Output) -> None:
         encode = msgspec.json.encode
         replies = ((key.encode(), encode(reply)) for key, reply in output.replies)
         letters = ((letter.reason.encode(), encode(letter)) for letter in output.dead_letters)
-        return self._send("predictions", p, replies) + self._send("dead_letters", p, letters)
+        self._send(producer, "predictions", p, replies)
+        self._send(producer, "dead_letters", p, letters)
 
     def _state_records(self, p: int, output: Output, next_offset: int) -> tuple[Any, Any]:
         """Move a shard on by one change. Return its records, and a snapshot's if one is due."""

@@ -1,0 +1,46 @@
+"""Everything that reaches past kafka-python's public interface.
+
+pyproject.toml bounds its version for the sake of this file, and test_internals.py fails if one of
+these names moves.
+"""
+
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.errors import KafkaError
+
+
+class Producer(KafkaProducer):  # type: ignore[misc]
+    """A producer that closes even when it holds messages that it cannot send.
+
+    kafka-python's raises instead, and leaves its thread running. It also closes itself when it is
+    collected and when Python exits, where that error would be printed with a traceback.
+    """
+
+    def close(self, *arguments: Any, **options: Any) -> None:
+        try:
+            super().close(*arguments, **options)
+        except KafkaError:
+            self._sender.force_close()
+            self._closed = True
+
+
+class AdminClient(KafkaAdminClient):  # type: ignore[misc]
+    """An admin client that leaves no thread or socket behind when it cannot connect."""
+
+    def __init__(self, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except KafkaError:
+            if hasattr(self, "_client"):  # a refused setting fails before there is one
+                self._client.close()
+            raise
+
+
+def keep_rejoining(consumer: Any) -> None:
+    """Keep a rejoin of the group due until it is done.
+
+    kafka-python 3.0 abandons a rejoin that new metadata set off, if a poll times out during it,
+    and then never fetches again.
+    """
+    consumer._coordinator.request_rejoin()

@@ -1,0 +1,51 @@
+"""These fail if kafka-python moves a private name that internals.py uses."""
+
+import threading
+from contextlib import closing
+
+import pytest
+from kafka import KafkaConsumer
+from kafka.errors import KafkaError
+
+from scripts.kafka_broker import free_port
+from streamcredal.service.kafka.internals import AdminClient, Producer, keep_rejoining
+from tests.deployment import wait_until
+
+
+def test_a_producer_closes_with_unsent_messages(deploy):
+    service = deploy()
+    producer = Producer(bootstrap_servers=service.address, linger_ms=60_000)
+    assert producer._closed is False
+    producer.send(service.name, b"unsent")
+
+    def gives_up(timeout):
+        raise KafkaError
+
+    producer.flush = gives_up
+    producer.close(timeout=0)
+    wait_until(lambda: not producer._sender.is_alive(), 10)
+    with pytest.raises(KafkaError, match="closed"):
+        producer.send(service.name, b"too late")
+
+
+def test_an_admin_client_that_cannot_connect_leaves_no_thread():
+    before = set(threading.enumerate())
+    with pytest.raises(KafkaError):
+        AdminClient(bootstrap_servers=f"127.0.0.1:{free_port()}", bootstrap_timeout_ms=200)
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_consumer_can_be_made_to_rejoin(deploy):
+    service = deploy()
+    consumer = KafkaConsumer(service.name, bootstrap_servers=service.address, group_id=service.name)
+
+    def generation():
+        consumer.poll(timeout_ms=500)
+        return consumer.group_metadata().generation_id
+
+    with closing(consumer):
+        wait_until(lambda: generation() > 0 and consumer.assignment(), 30)
+        settled = generation()
+        assert generation() == settled
+        keep_rejoining(consumer)
+        wait_until(lambda: generation() > settled, 10)
