@@ -1,11 +1,13 @@
 """Making a worker signal itself at one exact step of a commit. The product has no such hooks."""
 
+import itertools
 import os
 import signal
 import sys
 from functools import wraps
 
 from kafka import KafkaProducer
+from kafka.errors import CommitFailedError
 
 from streamcredal.service.kafka import state_topic
 
@@ -20,6 +22,18 @@ STEPS = [
     "sent offsets",
     "committed",
 ]
+
+
+def fail_commits(numbers):
+    """Make these attempts to commit, counted from 1, raise instead."""
+    original, attempts = KafkaProducer.commit_transaction, itertools.count(1)
+
+    def commit(producer):
+        if next(attempts) in numbers:
+            raise CommitFailedError
+        original(producer)
+
+    KafkaProducer.commit_transaction = commit
 
 
 def arm(step, after_commits, name="SIGKILL"):
