@@ -32,7 +32,7 @@ def log_h(table: CountTable, rule: Rule, terms: Structs, c: int, rival: int, x: 
         if not SMALL < ratio < LARGE:
             logarithm += np.log(ratio)
             ratio = 1.0
-    return logarithm + np.log(ratio)
+    return float(logarithm + np.log(ratio))
 
 
 @step

@@ -13,7 +13,7 @@ from streamcredal.service import load_config
 from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.kafka import export
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
-from tests.samples import counts_by_name, mixed_stream, shared
+from tests.samples import counts_by_name, mixed_stream, one_by_one, shared
 from tests.service.test_processor import BAD_MESSAGES
 
 
@@ -203,3 +203,19 @@ def test_a_retraction_reaches_the_export_and_outlasts_a_restart(deploy):
     expected = Blueprint(config).build()
     expected.learn_many(*(column[10:] for column in mixed_stream(40)))
     assert counts_by_name(export(config), bins=False) == counts_by_name(expected, bins=False)
+
+
+def test_a_worker_without_the_starting_models_file_keeps_its_settings(deploy, tmp_path):
+    X, y = mixed_stream(400, missing=0.2)
+    start = sc.NaiveCredalClassifier(costs={"VD": 9}, reading=sc.ReadingRules(missing=[-999]))
+    start.learn_many(X[:300], y[:300])
+    start.save(tmp_path / "start.model")
+    service = deploy(records=RECORDS + '[model]\nstart = "start.model"')
+    service.start().await_log("Serving").leave()
+    (tmp_path / "start.model").unlink()
+    marked = [{k: -999 if v is None else v for k, v in x.items()} for x in X[300:]]
+    service.send(messages_of(marked, y[300:]))
+    service.start()
+    expected = one_by_one(start, X[300:], y[300:])
+    assert [frozenset(reply["set"]) for reply in service.read(at_least=100)] == expected
+    assert export(load_config(service.config)).costs == {"VD": 9}
