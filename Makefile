@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench quality chaos installs broker
+.PHONY: demo test kernel-tests lint bench quality chaos installs broker
 
 demo: .venv/installed
 	$(BIN)/streamcredal demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The kernels index their arrays unchecked, so they are also run as plain Python, and with checks.
+kernel-tests: .venv/installed-dev
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest --numprocesses 2 -m kernel
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 tests/classifiers tests/counts tests/kernels
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -25,6 +25,7 @@ def _cache_folder() -> Path | None:
     named after all of them.
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources += str(numba.config.BOUNDSCHECK).encode()  # which numba's own index overlooks
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("streamcredal")
     folder = Path(root, "kernels-" + hashlib.sha256(sources).hexdigest()[:16])
     try:

@@ -32,6 +32,7 @@ NOMINAL = {name: range(4) for name in X}
         ("titterington", 1 / 4, 0),
     ],
 )
+@pytest.mark.kernel
 def test_naive_bayes_equals_scikit_learns(prior, cell, each_class):
     weights = np.bincount(Y) + each_class
     theirs = CategoricalNB(alpha=cell, class_prior=weights / weights.sum(), min_categories=4).fit(
@@ -43,6 +44,7 @@ def test_naive_bayes_equals_scikit_learns(prior, cell, each_class):
     assert ours.predict_set_many(X).to_numpy().argmax(axis=1).tolist() == theirs.predict(X).tolist()
 
 
+@pytest.mark.kernel
 def test_missing_as_a_value_equals_one_more_category():
     gappy = X.mask(np.random.default_rng(1).random(X.shape) < [0, 0.1, 0.3, 0.1])
     weights, filled = np.bincount(Y) + 1, gappy.fillna(4).astype(int)
@@ -59,6 +61,7 @@ def test_the_exponent_tempers_the_likelihood_but_not_the_prior():
     assert probabilities["A"] / probabilities["B"] == pytest.approx(((3 / 4) / (1 / 3)) ** 0.5)
 
 
+@pytest.mark.kernel
 def test_haldanes_prior_falls_back_on_the_class_counts_when_no_class_fits():
     model = sc.NaiveBayes("haldane", classes=["A", "B", "C"])
     assert model.predict_proba_one({}) == pytest.approx(dict.fromkeys("ABC", 1 / 3))
@@ -85,6 +88,7 @@ def test_robust_bayes_equals_naive_bayes_on_complete_data():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.kernel
 def test_robust_intervals_are_the_extremes_over_every_completion(seed):
     chance, values = random.Random(seed), {"a": ["u", "v"], "b": ["u", "v", "w"], "c": ["u"]}
     rows = [{k: chance.choice(v) for k, v in values.items()} for _ in range(8)]

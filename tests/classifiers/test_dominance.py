@@ -72,6 +72,7 @@ def assert_agrees(model, reference, records):
 
 
 @pytest.mark.parametrize("seed", range(80))
+@pytest.mark.kernel
 def test_sets_equal_the_slow_reference(seed):
     chance = random.Random(seed)
     classes, declared, _, records = tiny_problem(chance)
@@ -88,6 +89,7 @@ def test_a_tie_is_not_dominance():
     assert model.predict_set_one({}) == {"A"}
 
 
+@pytest.mark.kernel
 def test_posterior_bounds_of_a_worked_example():
     model = sc.NaiveCredalClassifier()
     model.learn_many([{"a": v} for v in ["u", "u", "u", "v", "u", "v", None]], list("AAAABBB"))
@@ -115,6 +117,7 @@ def test_thousands_of_features_stay_finite(s):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.kernel
 def test_long_products_equal_the_reference(seed):
     chance = random.Random(seed)
     model, reference = sc.NaiveCredalClassifier(s=0.05), naive.CredalClassifier(s=0.05)

@@ -21,6 +21,7 @@ CLEAR = [
 ]
 
 
+@pytest.mark.kernel
 def test_a_worked_margin():
     explanation = learnt(CLEAR, costs={"B": 2}).explain_one({"a": "u"})
     (left,) = explanation.excluded
@@ -63,12 +64,14 @@ def test_a_worked_margin():
         (CLEAR, {"coverage": 0.999}, {"a": "u"}, ("coverage", ["B"], [])),
     ],
 )
+@pytest.mark.kernel
 def test_the_reason_for_an_indeterminate_answer(rows, settings, x, expected):
     (reason,) = learnt(rows, **settings).explain_one(x).reasons
     assert (reason.cause, reason.classes, reason.features) == expected
 
 
 @pytest.mark.parametrize("settings", [{}, {"criterion": "interval"}, {"worst_case_missing": True}])
+@pytest.mark.kernel
 def test_every_answer_is_explained_without_its_values(settings):
     model = sc.NaiveCredalClassifier(classes=["AD", "DLB", "VD"], **settings)
     for x, y in zip(*mixed_stream(300), strict=True):

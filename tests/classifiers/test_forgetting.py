@@ -10,6 +10,7 @@ NCC = sc.NaiveCredalClassifier
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.kernel
 def test_forgetting_leaves_the_counts_of_never_having_learnt(seed):
     chance = random.Random(seed)
     records = list(zip(*mixed_stream(chance.choice([20, 900]), seed), strict=True))
@@ -58,6 +59,7 @@ def test_forgetting_on_a_coarser_grid():
         ({"site": "a", "age": 70, "extra": 1}, "A"),
     ],
 )
+@pytest.mark.kernel
 def test_what_was_not_learnt_is_refused(x, y, window):
     model = NCC(window=window)
     model.learn_many([{"site": "a", "age": 70}, {"site": "b", "age": 80}], ["A", "B"])
@@ -69,6 +71,7 @@ def test_what_was_not_learnt_is_refused(x, y, window):
     assert counts_by_name(model)[None] == {"B": 1}
 
 
+@pytest.mark.kernel
 def test_a_window_holds_exactly_the_last_records():
     X, y = mixed_stream(4000)
     windowed, last = NCC(window=300), NCC()

@@ -19,6 +19,7 @@ NCC = sc.NaiveCredalClassifier
 
 
 @pytest.mark.parametrize("seed", range(120))
+@pytest.mark.kernel
 def test_mixed_settings_equal_the_slow_reference(seed):
     chance = random.Random(seed)
     classes, declared, features, records = tiny_problem(chance)

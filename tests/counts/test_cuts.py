@@ -24,6 +24,7 @@ def cuts(model):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.kernel
 def test_cuts_equal_fayyad_and_iranis(seed):
     random = np.random.default_rng(seed)
     n, gaps = random.integers(20, 250), random.integers(0, 3) * 4
@@ -45,6 +46,7 @@ def test_a_value_equal_to_a_cut_goes_below():
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=30))
+@pytest.mark.kernel
 def test_each_learnt_value_is_in_the_bin_that_counted_it(values):
     middle = sorted(values)[len(values) // 2]
     model = learnt(values, [value < middle for value in values])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import streamcredal as sc
-from streamcredal.kernels.jit import record_kernel
+from streamcredal.kernels.jit import kernel, record_kernel, step
 
 
 @pytest.mark.parametrize(
@@ -33,3 +33,18 @@ def test_an_array_outside_the_table_is_checked_at_each_call():
     assert first(np.array([1.5])) == 1.5
     with pytest.raises(TypeError, match="another type"):
         first(np.array([1], np.int8))
+
+
+@step
+def item(numbers, i):
+    return numbers[i]
+
+
+def test_the_run_with_bounds_checked_reaches_into_steps():
+    read = kernel(lambda numbers, i: item(numbers, i))  # noqa: PLW0108
+    longer = np.array([1.0, 2.0])
+    if numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT:
+        with pytest.raises(IndexError):
+            read(longer[:1], 1)
+    else:
+        assert read(longer[:1], 1) == 2
