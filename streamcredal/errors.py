@@ -36,7 +36,3 @@ class LimitError(InputError):
 
 class ServiceError(StreamcredalError):
     """The service cannot keep its guarantees, so it stops."""
-
-
-class CrowdedCellWarning(UserWarning):
-    """A numeric feature has lost resolution where most of its records lie."""

@@ -30,6 +30,8 @@ class Prediction(Reply, tag="prediction"):
     config: str
     label: Any = None
     explanation: Explanation | None = None
+    out_of_range: list[str] = []  # numbers so far from those learnt that they counted as missing
+    drifted: list[str] = []  # features set aside, as recent labels keep contradicting them
 
 
 class Outcome(Reply, tag="outcome"):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import struct
 from collections import Counter
 from fractions import Fraction
 from functools import cache
@@ -120,3 +121,20 @@ def mdl_cuts(pairs, smallest=0, first=True):
         return []
     cut = left[-1][0] / 2 + right[0][0] / 2
     return [*mdl_cuts(left, smallest, False), cut, *mdl_cuts(right, smallest, False)]
+
+
+def cell_keys(values):
+    """The least key of each cell, worked out from all the values at once."""
+    binades = {}
+    for value in values:
+        (bits,) = struct.unpack("q", struct.pack("d", value))
+        key = bits if bits >= 0 else bits ^ (2**63 - 1)
+        binades.setdefault(key >> 52, set()).add(key)
+    cap = 1024
+    while cap > 32 and sum(min(len(keys), cap) for keys in binades.values()) > 1024:
+        cap //= 2
+    grids = (
+        next(grid for s in range(53) if len(grid := {k >> s << s for k in keys}) <= cap)
+        for keys in binades.values()
+    )
+    return sorted(key for grid in grids for key in grid)

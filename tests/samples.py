@@ -74,7 +74,7 @@ def counts_by_name(model, bins=True):
         if isinstance(f, NumericState):
             cells = dict(zip(f.cell_keys.tolist(), map(by_class, f.cell_counts), strict=True))
             binned = (f.cuts.tolist(), [by_class(row) for row in f.counts]) if bins else None
-            counted[f.name] = f.shift, cells, binned
+            counted[f.name] = f.cell_shifts.tolist(), cells, binned
         else:
             counted[f.name] = dict(zip(f.values, map(by_class, f.counts), strict=True))
     return counted

@@ -115,7 +115,11 @@ class Explainer:
         )
         classes = self.counts.classes
         return Exclusion(
-            classes[rival], classes[victor], float(margin), float(margin - math.fsum(shares)), dict(ranked)
+            classes[rival],
+            classes[victor],
+            float(margin),
+            float(margin - math.fsum(shares)),
+            dict(ranked),
         )
 
     def _causes(self, leader: int, rival: int) -> Iterator[tuple[str, int, list[Any]]]:

@@ -11,7 +11,7 @@ import numpy as np
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.state import NumericState, State
 from streamcredal.errors import MAX_MODEL_BYTES, InputError
-from streamcredal.kernels.table import MAX_CELLS
+from streamcredal.kernels.table import BINADES, LEAST_CAP, MAX_CELLS
 from streamcredal.schema.values import plain
 
 SIGNATURE = b"streamcredal model\n"
@@ -130,10 +130,12 @@ def _is_window_sound(window: CountDelta, state: State) -> bool:
 def _are_cells_sound(feature: NumericState, classes: int) -> bool:
     keys, cuts = feature.cell_keys, feature.cuts
     return bool(
-        0 <= feature.shift < 63
+        _are_counts(feature.cell_shifts, len(keys))
+        and (feature.cell_shifts < 63).all()
+        and LEAST_CAP <= feature.cap <= MAX_CELLS
         and (keys.dtype.kind, keys.ndim, cuts.dtype.kind, cuts.ndim) == ("i", 1, "f", 1)
         and (feature.cell_members.dtype, feature.cell_members.shape) == (keys.dtype, keys.shape)
-        and max(len(keys), len(cuts)) <= MAX_CELLS
+        and max(len(keys), len(cuts)) <= LEAST_CAP * BINADES
         and _are_counts(feature.cell_counts, len(keys), classes)
         and np.array_equal(feature.cell_counts.sum(axis=0), feature.counts.sum(axis=0))
         and np.isfinite(cuts).all()

@@ -3,8 +3,8 @@
 import copy
 import math
 import struct
-import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from streamcredal.counts import layout, selection
-from streamcredal.counts.window import Window
-from streamcredal.errors import MAX_FEATURES, CrowdedCellWarning, InputError, LimitError
+from streamcredal.counts.window import Window, rebuild_cells
+from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.cuts import Bins, find_bins
 from streamcredal.kernels.jit import checked
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, CountTable, Structs
+from streamcredal.kernels.table import BINADES, FEATURE, LEAST_CAP, MAX_CELLS, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.labels import NO_LABEL, Labels
 from streamcredal.schema.rules import NO_RULES, ReadingRules
@@ -29,6 +29,7 @@ Features = bool | Collection[Any]  # all, none, or those named
 
 _TABLE_TYPES = layout.empty_table(classes_declared=False)
 _LONGEST_GAP = 20_000
+_SPARE_CELLS = 64
 
 
 @dataclass(frozen=True)
@@ -212,6 +213,35 @@ class Counts:
         if vocabulary is not None and (new := vocabulary.new_values(values)):
             growth.values[name] = new
 
+    def plan_cells(self, growth: Growth, numeric: Mapping[Hashable, Floats]) -> None:
+        """Make sure now that these values' cells will fit: a batch must not fail halfway."""
+        if not numeric:
+            return
+        table, features = self.table, len(self.positions) + len(growth.features)
+        slots = len(table.counts) + sum(map(len, growth.values.values()))
+        grids = len(table.cell_keys) + len(growth.features)
+
+        def fits(cells: int) -> bool:
+            capacity = layout.capacity_for(table, cells)
+            classes = len(self.classes) + len(growth.classes)
+            return layout.fits(classes, features, 2 * slots, 2 * grids, capacity)
+
+        def needed(distinct: Callable[[Floats], Floats]) -> int:
+            return max(
+                layout.most_cells_for(
+                    table, self.positions.get(name), layout.keys_of(distinct(row))
+                )
+                for name, row in numeric.items()
+            )
+
+        at_worst = self.most_cells + max(map(len, numeric.values()))
+        if fits(min(at_worst, LEAST_CAP * BINADES)):  # so they can grow when they must
+            growth.cells = min(at_worst, MAX_CELLS)
+        else:
+            growth.cells = needed(np.asarray)
+            if not fits(growth.cells):
+                growth.cells = needed(np.unique)
+
     def new_vocabulary(self, name: Hashable) -> Vocabulary:
         return Vocabulary(name, (), self.rules, inferred=True)
 
@@ -273,6 +303,7 @@ class Counts:
         new["values"] = [0 if v is None else len(v.codes) for v in vocabularies]
         new["declared"] = new["values"] > 0
         new["selected"] = self.declarations.max_features is None  # or else not until a recut
+        new["cap"] = MAX_CELLS
         new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
         return new
 
@@ -285,8 +316,11 @@ class Counts:
         progress, capacity = self.table.progress, self.table.cell_keys.shape[1]
         if progress["seen"][0] == progress["next_recut"][0]:
             self.recut()
-        elif capacity <= MAX_CELLS and self.most_cells == capacity:
+        if self.most_cells == capacity:
             self.grow(Growth(cells=capacity))
+        if capacity > MAX_CELLS and self.most_cells > capacity - _SPARE_CELLS:
+            with suppress(LimitError):  # they only spare the kernels from stopping often
+                self.grow(Growth(cells=capacity + capacity // 4))
 
     def recut(self) -> None:
         """Find the numeric features' cuts afresh, sum their bins from the cells, and select."""
@@ -304,27 +338,22 @@ class Counts:
         most = int(features["cells"].sum()) + len(features)  # few of these pages are ever touched
         bins = Bins(
             np.zeros(len(features), np.int64),
-            np.zeros(len(features), np.bool_),
             np.empty(most),
             np.empty((most, classes), np.int64),
         )
         warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
         found = find_bins(self.table, warming_up, bins)
         self.set_bins(bins.widths[features["numeric"]], bins.cuts[:found], bins.counts[:found])
-        for name in compress(self.positions, bins.crowded.tolist()):
-            warnings.warn(
-                f"feature {name!r} is spread so widely that over a quarter of its records share "
-                "one cell and cannot be told apart; clip its outliers or subtract its offset",
-                CrowdedCellWarning,
-                stacklevel=1,
-            )
 
     def refresh_cells(self) -> None:
         """Bring a window's cells up to date. Between recuts they keep its expired records."""
         if self.window:
-            if len(self.table.cell_keys):
-                self.grow(Growth(cells=self.learnt))
-            self.window.rebuild_cells(self.table)
+            held = self.window.contents(len(self.positions))
+            numeric = compress(self.positions, self.table.features["numeric"])
+            growth = Growth()
+            self.plan_cells(growth, {name: held.rows[self.positions[name]] for name in numeric})
+            self.grow(growth)
+            rebuild_cells(self.table, held)
 
     def select(self) -> None:
         if self.declarations.max_features is not None:

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from streamcredal.counts.counts import Counts
-from streamcredal.counts.frames import cells_needed
 from streamcredal.counts.stored import class_codes, plan_stored, value_codes
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Floats, Ints
@@ -61,8 +60,8 @@ class CountDelta(msgspec.Struct):
     def encode(self, counts: Counts) -> Batch:
         """Code the records, making room for what is new in them; or raise and change nothing."""
         growth = plan_stored(counts, self.classes, self.features)
-        numeric = [row for row, values in zip(self.rows, self.values, strict=True) if not values]
-        growth.cells = cells_needed(counts, growth, numeric)
+        numeric = {name: self.rows[f] for f, name in enumerate(self.names) if not self.values[f]}
+        counts.plan_cells(growth, numeric)
         counts.grow(growth)
         rows = np.full((len(counts.positions), len(self.labels)), np.nan)
         for f, (name, values) in enumerate(self.features.items()):

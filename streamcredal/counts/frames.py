@@ -8,7 +8,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from streamcredal.counts import layout
 from streamcredal.counts.counts import Counts, Growth
 from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
@@ -151,8 +150,8 @@ def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = 
                 vocabulary.code(value)
             nominal.append((vocabulary, column, row))
     if labelled.any():
-        numeric = [rows[f] for f, vocabulary in enumerate(kinds.values()) if vocabulary is None]
-        growth.cells = cells_needed(counts, growth, numeric)
+        numeric = {name: rows[f] for f, name in enumerate(kinds) if kinds[name] is None}
+        counts.plan_cells(growth, numeric)
         counts.grow(growth)
 
     for vocabulary, column, row in nominal:
@@ -194,17 +193,3 @@ def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | 
             if not np.isnan(numbers if labelled is None else numbers[labelled]).all():
                 growth.features[name] = None
     return growth
-
-
-def cells_needed(counts: Counts, growth: Growth, numeric: list[Floats]) -> int:
-    """Size the cells now, and tightly if memory is short: a batch must not fail halfway."""
-    if not numeric:
-        return 0
-    generous = counts.most_cells + len(numeric[0])
-    slots = len(counts.table.counts) + sum(map(len, growth.values.values()))
-    classes = len(counts.classes) + len(growth.classes)
-    features = len(counts.positions) + len(growth.features)
-    capacity = layout.capacity_for(counts.table, generous)
-    if layout.fits(classes, features, 2 * slots, 2 * len(numeric), capacity):
-        return generous
-    return counts.most_cells + max(len(np.unique(row)) for row in numeric)

@@ -1,12 +1,22 @@
 """Making room in a table. Each function returns a new table and leaves the old one whole."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamcredal.errors import MAX_MODEL_BYTES, LimitError
-from streamcredal.kernels.table import FEATURE, MAX_CELLS, PROGRESS, CountTable, Structs
-from streamcredal.schema.arrays import Bools, Ints
+from streamcredal.kernels.table import (
+    BINADES,
+    FEATURE,
+    LEAST_CAP,
+    MAX_CELLS,
+    PROGRESS,
+    CountTable,
+    Structs,
+)
+from streamcredal.schema.arrays import Bools, Floats, Ints
 
 _FIRST_CAPACITY = 8
 
@@ -27,6 +37,7 @@ def empty_table(classes_declared: bool) -> CountTable:
         cell_places=np.zeros((0, _FIRST_CAPACITY), np.int64),
         cell_counts=np.zeros((0, _FIRST_CAPACITY, 0), np.int64),
         cell_members=np.zeros((0, _FIRST_CAPACITY), np.int64),
+        cell_shifts=np.zeros((0, BINADES), np.int8),
     )
 
 
@@ -39,8 +50,27 @@ def capacity_for(table: CountTable, cells: int) -> int:
     """Return the cell capacity that holds `cells` and one more, doubling from the present one."""
     capacity: int = table.cell_keys.shape[1]
     while capacity <= min(cells, MAX_CELLS):
-        capacity *= 2
-    return min(capacity, MAX_CELLS + 1)
+        capacity = min(2 * capacity, MAX_CELLS + 1)
+    return max(capacity, cells + 1)
+
+
+def keys_of(values: Floats) -> Ints:
+    """Return integers that lie in the same binades as the numbers' keys do."""
+    bits: Ints = (values[~np.isnan(values)] + 0.0).view(np.int64)
+    return bits ^ ((bits >> 63) & (2**63 - 1))
+
+
+def binades_of(keys: Ints) -> Ints:
+    return (keys >> 52) + BINADES // 2
+
+
+def most_cells_for(table: CountTable, f: int | None, keys: Ints) -> int:
+    """Return the most cells that a feature, or a new one, can have once these are added."""
+    own = keys[:0]
+    if f is not None:
+        own = table.cell_keys[table.features[f].grid, : table.features[f].cells]
+    binades = np.count_nonzero(np.bincount(binades_of(np.concatenate([own, keys]))))
+    return min(len(own) + len(keys), max(MAX_CELLS, LEAST_CAP * int(binades)))
 
 
 def fits(classes: int, features: int, slots: int, grids: int, capacity: int) -> bool:
@@ -54,10 +84,10 @@ def too_large(classes: int, features: int) -> LimitError:
     )
 
 
-def _padded(array: Ints, *shape: int) -> Ints:
+def _padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     if array.shape == shape:
         return array
-    larger = np.zeros(shape, np.int64)
+    larger = np.zeros(shape, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger
 
@@ -83,6 +113,7 @@ def with_cells(table: CountTable, grids: int, capacity: int) -> CountTable:
     return table._replace(
         cell_keys=_padded(table.cell_keys, grids, capacity),
         cell_places=places,
+        cell_shifts=_padded(table.cell_shifts, grids, BINADES),
         cell_members=_padded(table.cell_members, grids, capacity),
         cell_counts=_padded(table.cell_counts, grids, capacity, len(table.class_counts)),
     )

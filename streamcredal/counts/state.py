@@ -7,11 +7,13 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
+from streamcredal.counts import layout
 from streamcredal.counts.counts import Counts, Growth
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.stored import class_codes, plan_stored, value_codes
 from streamcredal.errors import InputError
-from streamcredal.kernels.cells import absorb_cells
+from streamcredal.kernels.cells import Cells, absorb_cells
+from streamcredal.kernels.table import MAX_CELLS
 from streamcredal.schema.arrays import Floats, Ints
 
 
@@ -25,10 +27,17 @@ class NumericState(msgspec.Struct, tag="numeric"):
     name: Any
     cuts: Floats
     counts: Ints  # bin × class
-    shift: int
     cell_keys: Ints
     cell_members: Ints
     cell_counts: Ints  # cell × class
+    cell_shifts: Ints = None  # type: ignore[assignment]
+    cap: int = MAX_CELLS
+    shift: int = 0  # format 1 had this one shift for all cells, and left those bits off the keys
+
+    def __post_init__(self) -> None:
+        if self.cell_shifts is None:
+            self.cell_shifts = np.full(len(self.cell_keys), self.shift)
+            self.cell_keys, self.shift = self.cell_keys << self.shift, 0
 
 
 class State(msgspec.Struct):
@@ -71,13 +80,17 @@ def state_of(counts: Counts) -> State:
             features.append(NominalState(name, [texts[i] for i in learnt], slot_counts[learnt]))
             continue
         places = table.cell_places[feature.grid, : feature.cells]
+        keys = table.cell_keys[feature.grid, : feature.cells]
         features.append(
             NumericState(
                 name,
                 cuts=table.cuts[slots][:-1].copy(),
                 counts=slot_counts,
-                shift=int(feature.shift),
-                cell_keys=table.cell_keys[feature.grid, : feature.cells].copy(),
+                cap=int(feature.cap),
+                cell_shifts=table.cell_shifts[feature.grid, layout.binades_of(keys)].astype(
+                    np.int64
+                ),
+                cell_keys=keys.copy(),
                 cell_members=table.cell_members[feature.grid, places],
                 cell_counts=table.cell_counts[feature.grid, places].take(classes, axis=1),
             )
@@ -147,8 +160,9 @@ def _add(counts: Counts, state: State) -> Ints:
         if isinstance(feature, NumericState):
             cells = np.zeros((len(feature.cell_keys), len(table.class_counts)), np.int64)
             cells[:, columns] = feature.cell_counts
-            keys, members = feature.cell_keys.copy(), feature.cell_members.copy()  # writable
-            absorb_cells(table, f, feature.shift, keys, members, cells)
+            stored = feature.cell_keys, feature.cell_shifts, feature.cell_members
+            keys, shifts, members = map(np.array, stored)  # writable, as the kernel was compiled
+            absorb_cells(table, f, Cells(feature.cap, keys, shifts, members, cells))
         elif vocabulary is not None:
             slots = place.start + value_codes(vocabulary, feature.values)  # two may be one here
             np.add.at(table.counts, (slots[:, None], columns), feature.counts)
@@ -163,6 +177,6 @@ def _plan(counts: Counts, state: State) -> Growth:
     for feature in state.counted:
         if isinstance(feature, NumericState):
             f = counts.positions.get(feature.name)
-            own = 0 if f is None else int(counts.table.features[f].cells)
-            growth.cells = max(growth.cells, own + len(feature.cell_keys))
+            most = layout.most_cells_for(counts.table, f, feature.cell_keys)
+            growth.cells = max(growth.cells, most, len(feature.cell_keys))
     return growth

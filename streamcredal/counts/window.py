@@ -53,10 +53,11 @@ class Window:
             del self._records[int(alike.argmax())]
         return bool(alike.any())
 
-    def rebuild_cells(self, table: CountTable) -> None:
-        """Count the cells afresh: taking records out would never make their grid finer again."""
-        rows, labels = self.contents(len(table.features))
-        refill_cells(table, rows, labels, np.where(np.isnan(rows), 0, rows).argsort(axis=1))
+
+def rebuild_cells(table: CountTable, held: Batch) -> None:
+    """Count the cells afresh: taking records out would never make their grid finer again."""
+    rows, labels = held
+    refill_cells(table, rows, labels, np.where(np.isnan(rows), 0, rows).argsort(axis=1))
 
 
 def _widened(packed: bytes, features: int) -> bytes:

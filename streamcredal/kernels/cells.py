@@ -1,17 +1,25 @@
-"""Class counts of numeric features, in fine cells on a grid that does not depend on the data."""
+"""Class counts of numeric features, in fine cells that do not depend on the order of arrival.
+
+A cell is a run of floats that differ only in their last `shift` bits. Each *binade*, the floats of
+one sign and exponent, has a shift of its own: the least that leaves it no more cells than the
+feature's cap. The cap is halved until the feature's cells fit in `MAX_CELLS`, but never goes under
+`LEAST_CAP`. So outliers in other binades, however many, cannot crowd a cluster into one cell.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamcredal.kernels.evidence import first_at_least
-from streamcredal.kernels.jit import kernel, step
-from streamcredal.kernels.table import MAX_CELLS, SEVERAL, CountTable, Structs
+from streamcredal.kernels.jit import kernel, slow_step, step
+from streamcredal.kernels.table import BINADES, LEAST_CAP, MAX_CELLS, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.labels import NO_LABEL
 
 _MAGNITUDE = 2**63 - 1
 _UNLIMITED = 2**62
+_MANTISSA_BITS = 52
 
 
 @step
@@ -31,13 +39,33 @@ def value_of(key: int) -> float:
 
 
 @step
-def _coarsen(table: CountTable, feature: Structs) -> None:
-    """Raise the shift by one, which joins neighbouring cells exactly."""
+def shift_at(table: CountTable, feature: Structs, key: int) -> int:
+    return int(table.cell_shifts[feature.grid, np.uint64((key >> _MANTISSA_BITS) + BINADES // 2)])
+
+
+@step
+def _set_shift(table: CountTable, feature: Structs, key: int, shift: int, to: int) -> None:
+    """Set the shift of a cell's binade; or of all that it spans, as one from format 1 may."""
+    first = (key >> shift << shift >> _MANTISSA_BITS) + BINADES // 2
+    for binade in range(first, first + (1 << max(shift - _MANTISSA_BITS, 0))):
+        table.cell_shifts[feature.grid, binade] = to
+
+
+@step
+def _binade_end(keys: Ints, cell: int, cells: int) -> int:
+    last = keys[cell] | ((1 << _MANTISSA_BITS) - 1)
+    end = first_at_least(keys, cell, cells, last)
+    return end + int(end < cells and keys[end] == last)
+
+
+@slow_step
+def _rejoin(table: CountTable, feature: Structs, start: int) -> None:
+    """Apply raised shifts to the cells from `start` on, which joins neighbours exactly."""
     keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
-    counts = table.cell_counts[feature.grid]
-    kept = 0
-    for cell in range(feature.cells):
-        key, place = keys[cell] >> 1, places[cell]
+    counts, kept = table.cell_counts[feature.grid], start
+    for cell in range(start, feature.cells):
+        shift = shift_at(table, feature, keys[cell])
+        key, place = keys[cell] >> shift << shift, places[cell]
         if kept and keys[kept - 1] == key:
             table.cell_members[feature.grid, places[kept - 1]] = SEVERAL
             for c in range(counts.shape[1]):
@@ -48,7 +76,60 @@ def _coarsen(table: CountTable, feature: Structs) -> None:
             places[cell], places[kept] = places[kept], place
             kept += 1
     feature.cells = kept
-    feature.shift += 1
+
+
+@slow_step
+def _raise_shift(table: CountTable, feature: Structs, start: int, stop: int) -> None:
+    """Find the least shift that leaves one binade's cells within the cap."""
+    keys = table.cell_keys[feature.grid]
+    shift, cells = shift_at(table, feature, keys[start]), stop - start
+    while cells > feature.cap:
+        shift, cells = shift + 1, 1
+        for cell in range(start + 1, stop):
+            cells += (keys[cell] ^ keys[cell - 1]) >> shift != 0
+        _set_shift(table, feature, keys[start], shift, shift)
+
+
+@slow_step
+def _load(table: CountTable, feature: Structs) -> int:
+    """Sum each binade's distinct values, up to the cap. Unlike the cells, this only grows."""
+    keys, load, start = table.cell_keys[feature.grid], 0, 0
+    while start < feature.cells:
+        stop = _binade_end(keys, start, feature.cells)
+        is_exact = shift_at(table, feature, keys[start]) == 0
+        load += min(stop - start, feature.cap) if is_exact else feature.cap
+        start = stop
+    return load
+
+
+@slow_step
+def _fit(table: CountTable, feature: Structs) -> None:
+    """Lower the cap as far as is due, and bring every binade within it."""
+    feature.load = _load(table, feature)
+    while feature.load > MAX_CELLS and feature.cap > LEAST_CAP:
+        feature.cap //= 2
+        feature.load = _load(table, feature)
+    start = 0
+    while start < feature.cells:
+        stop = _binade_end(table.cell_keys[feature.grid], start, feature.cells)
+        _raise_shift(table, feature, start, stop)
+        start = stop
+    _rejoin(table, feature, 0)
+
+
+@slow_step
+def _fit_new_cell(table: CountTable, feature: Structs, key: int) -> None:
+    keys, start, stop = table.cell_keys[feature.grid], 0, feature.cells
+    if feature.cells > feature.cap:
+        start = first_at_least(keys, 0, feature.cells, key >> _MANTISSA_BITS << _MANTISSA_BITS)
+        stop = _binade_end(keys, start, feature.cells)
+    if stop - start > feature.cap:
+        _raise_shift(table, feature, start, stop)
+        _rejoin(table, feature, start)
+    elif shift_at(table, feature, key) == 0:
+        feature.load += 1
+    if feature.load > MAX_CELLS and feature.cap > LEAST_CAP:
+        _fit(table, feature)
 
 
 @step
@@ -66,9 +147,13 @@ def _open_cell(table: CountTable, feature: Structs, cell: int, key: int, member:
 
 @step
 def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints: Ints) -> np.uint64:
-    """Find or open a cell. `hints` is a hash table of where keys last were, right or wrong."""
-    keys = table.cell_keys[feature.grid]
-    hint = np.uint64((key ^ (key >> 13) ^ (key >> 32)) & (len(hints) - 1))
+    """Find or open a key's cell. `hints` is a hash table of where cells were, right or wrong."""
+    keys, shift = table.cell_keys[feature.grid], shift_at(table, feature, key)
+    short = key >> shift
+    hint, key = (
+        np.uint64((short ^ (short >> 13) ^ (short >> 32)) & (len(hints) - 1)),
+        short << shift,
+    )
     cell = hints[hint]
     if cell >= feature.cells or keys[np.uint64(cell)] != key:
         hints[hint] = cell = first_at_least(keys, 0, feature.cells, key)
@@ -83,11 +168,11 @@ def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints:
 @step
 def _count(table: CountTable, feature: Structs, value: float, label: int, hints: Ints) -> None:
     if label != NO_LABEL and not math.isnan(value):
-        member = key_of(value)
-        place = _place_of(table, feature, member >> feature.shift, member, hints)
+        member, cells = key_of(value), feature.cells
+        place = _place_of(table, feature, member, member, hints)
         table.cell_counts[feature.grid, place, np.uint64(label)] += 1
-        while feature.cells > MAX_CELLS:
-            _coarsen(table, feature)
+        if feature.cells > cells:
+            _fit_new_cell(table, feature, member)
 
 
 @step
@@ -105,7 +190,7 @@ def add_to_cells(
 def cell_room(table: CountTable) -> int:
     """Return how many records are sure to fit before the cell arrays must grow."""
     grids, capacity = table.cell_keys.shape
-    if grids == 0 or capacity > MAX_CELLS:
+    if grids == 0:
         return _UNLIMITED
     fullest = 0
     for f in range(len(table.features)):
@@ -113,21 +198,35 @@ def cell_room(table: CountTable) -> int:
     return int(capacity - fullest)
 
 
+class Cells(NamedTuple):
+    """One feature's cells, as another model holds them."""
+
+    cap: int
+    keys: Ints
+    shifts: Ints
+    members: Ints
+    counts: Ints  # cell × class
+
+
 @kernel
-def absorb_cells(
-    table: CountTable, f: int, shift: int, keys: Ints, members: Ints, counts: Ints
-) -> None:
-    """Add another model's cells to a feature's, on the coarser of the two grids."""
+def absorb_cells(table: CountTable, f: int, other: Cells) -> None:
+    """Add another model's cells to a feature's, each binade on the coarser of the two grids."""
     feature, hints = table.features[f], np.zeros(1, np.int64)
-    while feature.shift < shift:
-        _coarsen(table, feature)
-    for cell in range(len(keys)):
-        key = keys[cell] >> (feature.shift - shift)
-        place = _place_of(table, feature, key, members[cell], hints)
-        for c in range(counts.shape[1]):
-            table.cell_counts[feature.grid, place, c] += counts[cell, c]
-        while feature.cells > MAX_CELLS:
-            _coarsen(table, feature)
+    is_merge = feature.cells > 0  # or else the cells are taken exactly as they were stored
+    feature.cap = min(feature.cap, other.cap)
+    for cell in range(len(other.keys)):
+        if other.shifts[cell] > shift_at(table, feature, other.keys[cell]):
+            _set_shift(table, feature, other.keys[cell], other.shifts[cell], other.shifts[cell])
+    _rejoin(table, feature, 0)
+    for cell in range(len(other.keys)):
+        if is_merge and feature.cells == table.cell_keys.shape[1]:
+            _fit(table, feature)
+        place = _place_of(table, feature, other.keys[cell], other.members[cell], hints)
+        for c in range(other.counts.shape[1]):
+            table.cell_counts[feature.grid, place, c] += other.counts[cell, c]
+    if is_merge:
+        _fit(table, feature)
+    feature.load = _load(table, feature)
 
 
 @kernel
@@ -136,10 +235,13 @@ def refill_cells(table: CountTable, rows: Floats, labels: Ints, orders: Ints) ->
     hints = np.zeros(1, np.int64)
     for f in range(len(table.features)):
         feature = table.features[f]
+        if not feature.numeric:
+            continue
         for cell in range(feature.cells):
             table.cell_counts[feature.grid, table.cell_places[feature.grid, cell]] = 0
-        feature.cells = feature.shift = 0
-        for i in orders[f, : len(labels) * feature.numeric]:
+        feature.cells, feature.load, feature.cap = 0, 0, MAX_CELLS
+        table.cell_shifts[feature.grid] = 0
+        for i in orders[f]:
             _count(table, feature, rows[f, i], labels[i], hints)
 
 
@@ -147,8 +249,9 @@ def refill_cells(table: CountTable, rows: Floats, labels: Ints, orders: Ints) ->
 def cell_holding(table: CountTable, feature: Structs, value: float, c: int) -> int:
     """Return the cell in which a class may have a record of this value, or −1."""
     keys, member = table.cell_keys[feature.grid], key_of(value)
-    cell = first_at_least(keys, 0, feature.cells, member >> feature.shift)
-    if cell == feature.cells or keys[cell] != member >> feature.shift:
+    shift = shift_at(table, feature, member)
+    cell = first_at_least(keys, 0, feature.cells, member >> shift << shift)
+    if cell == feature.cells or keys[cell] != member >> shift << shift:
         return -1
     place = table.cell_places[feature.grid, cell]
     held = table.cell_members[feature.grid, place]
@@ -164,7 +267,15 @@ def remove_from_cell(table: CountTable, feature: Structs, cell: int, c: int) -> 
     for other in range(len(counts)):
         if counts[other]:
             return
+    key, binade = keys[cell], keys[cell] >> _MANTISSA_BITS
+    if (cell == 0 or keys[cell - 1] >> _MANTISSA_BITS != binade) and (
+        cell + 1 == feature.cells or keys[cell + 1] >> _MANTISSA_BITS != binade
+    ):
+        _set_shift(table, feature, key, shift_at(table, feature, key), 0)  # the binade is empty
     feature.cells -= 1
     for later in range(cell, feature.cells):
         keys[later], places[later] = keys[later + 1], places[later + 1]
     places[feature.cells] = place
+    feature.load = _load(table, feature)
+    if feature.cells == 0:
+        feature.cap = MAX_CELLS

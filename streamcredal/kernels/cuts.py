@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.cells import value_of
+from streamcredal.kernels.cells import shift_at, value_of
 from streamcredal.kernels.jit import long_kernel, step
-from streamcredal.kernels.table import SEVERAL, CountTable, Structs
+from streamcredal.kernels.table import CountTable, Structs
 from streamcredal.schema.arrays import Bools, Floats, Ints
 
 # A bin that is small beside the missing count has so wide an upper count that sets would grow
@@ -103,8 +103,8 @@ def _median_split(below: Ints, cells: int) -> int:
 @step
 def _cut_before(table: CountTable, feature: Structs, cell: int) -> float:
     keys = table.cell_keys[feature.grid]
-    low = value_of(((keys[cell - 1] + 1) << feature.shift) - 1)
-    high = value_of(keys[cell] << feature.shift)
+    low = value_of(keys[cell - 1] + ((1 << shift_at(table, feature, keys[cell - 1])) - 1))
+    high = value_of(keys[cell])
     if low == high:  # −0 and 0
         return -_LEAST_FLOAT
     middle = low / 2 + high / 2
@@ -112,12 +112,9 @@ def _cut_before(table: CountTable, feature: Structs, cell: int) -> float:
 
 
 @step
-def _accumulate(table: CountTable, feature: Structs, below: Ints) -> int:
-    """Fill `below[cell]` with each class's records in earlier cells, and last with their sum.
-
-    Return the most records in one cell that holds several values.
-    """
-    classes, crowd = len(table.class_counts), 0
+def _accumulate(table: CountTable, feature: Structs, below: Ints) -> None:
+    """Fill `below[cell]` with each class's records in earlier cells, and last with their sum."""
+    classes = len(table.class_counts)
     for cell in range(feature.cells):
         place = np.uint64(table.cell_places[feature.grid, cell])
         counts, earlier, later = (
@@ -130,15 +127,12 @@ def _accumulate(table: CountTable, feature: Structs, below: Ints) -> int:
             later[c] = earlier[c] + counts[c]
             records += counts[c]
         later[-1] = earlier[-1] + records
-        crowd = max(crowd, records * (table.cell_members[feature.grid, place] == SEVERAL))
-    return crowd
 
 
 class Bins(NamedTuple):
     """The numeric features' new bins, one feature after another."""
 
     widths: Ints  # by feature: how many it has
-    crowded: Bools  # by feature: a cell of several values holds over a quarter of its records
     cuts: Floats
     counts: Ints  # bin × class
 
@@ -168,7 +162,7 @@ def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
         feature = table.features[f]
         if not feature.numeric:
             continue
-        bins.crowded[f] = 4 * _accumulate(table, feature, below) > below[feature.cells, classes]
+        _accumulate(table, feature, below)
         smallest, opens = 0, np.zeros(feature.cells + 1, np.bool_)
         if not feature.at_random:
             for c in range(classes):

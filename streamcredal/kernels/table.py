@@ -8,6 +8,7 @@ feature's slots, a number is itself, NaN is missing and `UNSEEN` is a value that
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamcredal.schema.arrays import Floats, Ints
 
@@ -15,7 +16,9 @@ Structs = Any  # an array of one of the struct types here, or one of its items
 
 UNSEEN_SLOT = 0  # belongs to no feature, so its counts stay zero
 NO_SLOT = -1
-MAX_CELLS = 1024
+MAX_CELLS = 1024  # of a feature, unless its values lie in over MAX_CELLS / LEAST_CAP binades
+LEAST_CAP = 32
+BINADES = 4096
 CREDAL, INTERVAL, STRONG, BEST = range(4)  # the criteria that make a set
 SEVERAL = 2**63 - 1  # the key of a NaN, which no cell holds
 
@@ -29,7 +32,8 @@ FEATURE = struct_type(
     stop=np.int64,
     values=np.int64,  # V: values declared or learnt, or bins; 0 for a numeric feature with no cut
     grid=np.int64,  # a numeric feature's row in the cell arrays
-    shift=np.int64,
+    cap=np.int64,  # the most cells that one binade may have
+    load=np.int64,  # its binades' distinct values, each counted up to the cap
     cells=np.int64,  # how many are occupied
     numeric=np.bool_,
     declared=np.bool_,
@@ -57,10 +61,11 @@ class CountTable(NamedTuple):
     counts: Ints  # n(a, c): slot × class
     totals: Ints  # n(a): by slot
     cuts: Floats  # by slot: the greatest number in a bin
-    cell_keys: Ints  # grid × capacity: the occupied cells in order
+    cell_keys: Ints  # grid × capacity: the least key of each occupied cell, in order
     cell_places: Ints  # grid × capacity: each one's row of cell_counts, then the free rows
     cell_counts: Ints  # grid × capacity × class
     cell_members: Ints  # like cell_counts: the full key of the cell's only value, or SEVERAL
+    cell_shifts: NDArray[np.int8]  # grid × binade
 
 
 class Batch(NamedTuple):

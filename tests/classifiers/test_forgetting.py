@@ -40,7 +40,7 @@ def test_forgetting_on_a_coarser_grid():
     never.learn_many(X[:500], y[:500])
     for record in zip(X[500:], y[500:], strict=True):
         model.forget_one(*record)
-    assert counts_by_name(model)["score"][0] > counts_by_name(never)["score"][0]
+    assert max(counts_by_name(model)["score"][0]) > max(counts_by_name(never)["score"][0]) == 0
     empty = NCC()
     empty.merge(model), empty.merge(never)
     model.merge(model)

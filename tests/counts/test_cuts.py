@@ -1,4 +1,3 @@
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -7,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamcredal as sc
-from streamcredal.errors import CrowdedCellWarning
 from tests import naive
 from tests.samples import counts_by_name
 
@@ -53,23 +51,34 @@ def test_each_learnt_value_is_in_the_bin_that_counted_it(values):
     assert all(model.count_bounds("v", value)[value < middle][0] for value in values)
 
 
-def test_cells_are_bounded_as_fine_as_possible_and_independent_of_order():
+SPREADS = {
+    "lognormal": lambda random, n: random.lognormal(size=n),
+    "both signs": lambda random, n: random.normal(size=n),
+    "narrow": lambda random, n: random.normal(140, 3, n),
+    "rounded": lambda random, n: random.lognormal(size=n).round(3),
+    "every magnitude": lambda random, n: 10 ** random.uniform(-30, 30, n),
+}
+
+
+@pytest.mark.parametrize("n", [pytest.param(1500, marks=pytest.mark.kernel), 20_000])
+@pytest.mark.parametrize("spread", SPREADS)
+def test_cells_equal_the_slow_reference_in_any_order_and_after_a_merge(spread, n):
     random = np.random.default_rng(0)
-    values, labels = random.lognormal(size=20_000), random.integers(2, size=20_000)
+    values, labels = SPREADS[spread](random, n), random.integers(2, size=n)
     order = np.argsort(values)
-    shift, cells, _ = counts_by_name(learnt(values, labels))["v"]
-    assert set(cells) == set((values.view(np.int64) >> shift).tolist())
-    assert len(cells) <= 1024 < len(np.unique(values.view(np.int64) >> (shift - 1)))
-    assert counts_by_name(learnt(values[order], labels[order]))["v"][:2] == (shift, cells)
+    whole = counts_by_name(learnt(values, labels))
+    assert list(whole["v"][1]) == naive.cell_keys(values.tolist())
+    assert counts_by_name(learnt(values[order], labels[order])) == whole
+    merged = learnt(values[: n // 3], labels[: n // 3])
+    merged.merge(learnt(values[n // 3 :], labels[n // 3 :]))
+    assert counts_by_name(merged) == whole
 
 
-def test_a_cluster_lost_among_outliers_is_named_but_a_common_value_is_not():
+def test_a_narrow_cluster_is_told_apart_among_far_outliers():
     random = np.random.default_rng(0)
-    outliers, labels = 10 ** random.uniform(-100, 100, 2000), [0, 1] * 2000
-    with pytest.warns(CrowdedCellWarning, match="'v'"):
-        learnt([*random.normal(7.4, 0.01, 2000), *outliers], labels)
-    with warnings.catch_warnings(action="error"):
-        learnt([*[0.0] * 2000, *outliers], labels)
+    outliers, labels = 10 ** random.uniform(-100, 100, 4000), np.arange(8000) % 2
+    model = learnt([*outliers, *random.normal(7.36 + 0.06 * labels[4000:], 0.01)], labels)
+    assert [model.predict_set_one({"v": ph}) for ph in (7.37, 7.41)] == [{0}, {1}]
 
 
 def test_sets_do_not_grow_with_the_stream():
