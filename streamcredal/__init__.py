@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamcredal import evaluate, metrics, monitor
+    from streamcredal.classifiers.calibrated import CalibratedCredalClassifier
     from streamcredal.classifiers.naive_bayes import NaiveBayes
     from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
     from streamcredal.classifiers.recipes import load
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "CalibratedCredalClassifier",
     "InputError",
     "LimitError",
     "NaiveBayes",

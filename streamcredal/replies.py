@@ -102,5 +102,8 @@ def predictions(
             waiting,
             repeat(config),
             map(classes.__getitem__, answers.labels.tolist()),
+            repeat(None),
+            _names_by_row(names, answers.out_of_range[:, order]),
+            _names_by_row(names, answers.drifted[:, order]),
         )
     )

@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from streamcredal.kernels import slots
 from streamcredal.schema.arrays import Bools, Floats, Ints
 
 
 class Wanted(Enum):
-    """How much to work out. A promised coverage is judged only where there are sets."""
+    """How much to work out."""
 
     NOTHING = ()
     SETS = ("sets",)
     BEST = ("best",)
     PROBABILITIES = ("best", "probabilities")
-    GAPS = ("missing",)
-    REPLIES = ("sets", "best", "unseen", "missing")
+    GAPS = ("fates",)
+    REPLIES = ("sets", "best", "fates")
 
 
 @dataclass(frozen=True)
@@ -29,5 +33,24 @@ class Answers:
     sets: Bools  # record × class
     best: Ints  # the best guess, or NO_LABEL
     probabilities: Floats  # record × class
-    unseen: Bools  # record × feature: a nominal value that no learnt record had
-    missing: Bools  # record × feature
+    fates: NDArray[np.int8]  # record × feature, as the properties below tell
+    set_aside: Ints  # 2 × feature: how many values were out of range, and how many had drifted
+
+    @property
+    def missing(self) -> Bools:
+        return np.equal(self.fates, slots.MISSING)
+
+    @property
+    def unseen(self) -> Bools:
+        """Nominal values that no learnt record had."""
+        return np.equal(self.fates, slots.NEVER_SEEN)
+
+    @property
+    def out_of_range(self) -> Bools:
+        """Numbers so far from those learnt that they counted as missing."""
+        return np.equal(self.fates, slots.OUT_OF_RANGE)
+
+    @property
+    def drifted(self) -> Bools:
+        """Values that counted as missing because recent labels keep contradicting the feature."""
+        return np.equal(self.fates, slots.DRIFTED)

@@ -17,13 +17,15 @@ from streamcredal.classifiers.settings import KINDS
 from streamcredal.counts.counts import Counts, Declarations, includes
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.frames import columns_of, encode_frame, labels_of
-from streamcredal.counts.state import State, merge_state, restore_state, state_of
+from streamcredal.counts.restoring import merge_state, restore_state
+from streamcredal.counts.state import State, state_of
 from streamcredal.counts.updates import forget, not_learnt, run_batch
 from streamcredal.errors import InputError
 from streamcredal.kernels import records
-from streamcredal.kernels.coverage import settle_record
-from streamcredal.kernels.stream import COVERED, MISSED, UNJUDGED
-from streamcredal.kernels.table import Batch, Rule
+from streamcredal.kernels.coverage import COVERED, JUDGED_ELSEWHERE, MISSED, UNJUDGED
+from streamcredal.kernels.families import AnyRule
+from streamcredal.kernels.table import Batch
+from streamcredal.schema.arrays import Ints
 from streamcredal.schema.columns import Columns, Factors
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.rules import NO_RULES, ReadingRules
@@ -39,30 +41,30 @@ _REMEMBERED_SETS = 4096
 class CountingClassifier(Configurable):
     """A classifier that answers from counts. It is an `interface.Model`.
 
-    A subclass passes its constructor's arguments on, and turns them into a `Rule`.
+    A subclass passes its constructor's arguments on, and turns them into the kernels' rule.
     """
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         super().__init__(arguments)
         given = vars(self)
         nominal = given["nominal_attributes"] or {}
-        self._rule = self._make_rule()
-        self._counts = Counts(
-            Declarations(
-                classes=given["classes"],
-                nominal=nominal if isinstance(nominal, dict) else dict.fromkeys(nominal, ()),
-                warm_up=given.get("warm_up", 0),
-                max_features=given.get("max_features"),
-                costs=given.get("costs") or {},
-                window=given.get("window"),
-                at_random=given.get("missing_at_random", False),
-                worst_case=given.get("worst_case_missing", False),
-                rules=given["reading"] or NO_RULES,
-            )
+        declarations = Declarations(
+            classes=given["classes"],
+            nominal=nominal if isinstance(nominal, dict) else dict.fromkeys(nominal, ()),
+            warm_up=given.get("warm_up", 0),
+            max_features=given.get("max_features"),
+            costs=given.get("costs") or {},
+            window=given.get("window"),
+            at_random=given.get("missing_at_random", False),
+            worst_case=given.get("worst_case_missing", False),
+            rules=given["reading"] or NO_RULES,
+            guarded=given.get("guarded", False),
+            coverage=given.get("coverage"),
         )
+        self._counts = Counts(declarations, self._make_rule())
         self._sets: dict[bytes, frozenset[Any]] = {}
 
-    def _make_rule(self) -> Rule:
+    def _make_rule(self) -> AnyRule:
         raise NotImplementedError
 
     @property
@@ -84,21 +86,23 @@ class CountingClassifier(Configurable):
         counts = self._counts
         if issued is not None:
             _check_issued(issued)
-        elif self._rule.miss_rate:
-            issued = self.predict_set_one(x)
         packed, label = counts.admit(x, y)
-        while (outcome := records.learn_record(counts.table, packed, label)) == records.NO_ROOM:
-            counts.maintain()
-        if issued is not None and len(issued) and self._rule.miss_rate:
-            settle_record(counts.table, self._rule, self._verdict(issued, label) == MISSED)
+        verdict = UNJUDGED if issued is None else self._verdict(issued, label)
+        while (
+            outcome := records.learn_record(counts.table, counts.rule, packed, label, verdict)
+        ) == records.NO_ROOM:
+            counts.recut_if_due()
+            counts.make_room_for_cells()
         if counts.window and (oldest := counts.window.push(packed, label)):
-            records.forget_record(counts.table, *oldest, False)
+            records.forget_record(counts.table, counts.rule, *oldest, False)
         if outcome:
-            counts.recut()
+            counts.recut_if_due()
 
     def _verdict(self, issued: Collection[Any] | None, label: int) -> int:
         if issued is None:
             return UNJUDGED
+        if not len(issued):  # fewer than two classes were known, so there was no answer to judge
+            return JUDGED_ELSEWHERE
         return COVERED if label in map(self._counts.labels.code, issued) else MISSED
 
     def forget_one(self, x: Record, y: Any) -> None:
@@ -112,7 +116,7 @@ class CountingClassifier(Configurable):
         """Return the classes that the data cannot rule out; none until two classes are known."""
         counts = self._counts
         answer = bytearray(len(counts.classes))
-        records.classify_record(counts.table, self._rule, counts.pack_and_keep(x), answer)
+        records.classify_record(counts.table, counts.rule, counts.pack_and_keep(x), answer)
         key = bytes(answer)
         labels = self._sets.get(key)
         if labels is None:
@@ -124,18 +128,20 @@ class CountingClassifier(Configurable):
     def predict_one(self, x: Record, **kwargs: Any) -> Any:
         """Return the one best guess, which is in the set whenever that is not empty."""
         counts = self._counts
-        best, _ = records.guess_record(counts.table, self._rule, counts.pack_and_keep(x))
+        best, _ = records.guess_record(counts.table, counts.rule, counts.pack_and_keep(x))
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:
-        """Return each class's probability under one precise prior, missing values ignored."""
+        """Return each class's probability, with missing values left out."""
         counts = self._counts
-        _, probabilities = records.guess_record(counts.table, self._rule, counts.pack(x))
+        _, probabilities = records.guess_record(counts.table, counts.rule, counts.pack(x))
         return self._by_label(probabilities.tolist())
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return outer bounds on each class's posterior probability."""
-        intervals = records.bound_record(self._counts.table, self._rule, self._counts.pack(x))
+        intervals = records.bound_record(
+            self._counts.table, self._counts.rule, self._counts.pack(x)
+        )
         return self._by_label([(low, high) for low, high in intervals.tolist()])
 
     def explain_one(self, x: Record) -> "Explanation":
@@ -167,7 +173,7 @@ class CountingClassifier(Configurable):
         if y is None:
             raise InputError("learn_many needs the labels")
         batch = encode_frame(self._counts, X, y, all_labelled=True)
-        self.run(batch, Wanted.SETS if self._rule.miss_rate else Wanted.NOTHING)
+        self.run(batch, Wanted.NOTHING)
 
     def predict_set_many(self, X: Any) -> Any:
         """Return a boolean frame with a column for each class."""
@@ -220,6 +226,7 @@ class CountingClassifier(Configurable):
 
     def _take_learning(self, other: Self) -> None:
         self.restore(other.state())
+        self._counts.table.progress["debt_waived"] = other._counts.table.progress["debt_waived"]
         self.reserve(name for name, values in other.features.items() if values is None)
 
     # For front ends, as `interface.Model` describes
@@ -243,12 +250,16 @@ class CountingClassifier(Configurable):
         }
 
     @property
-    def spare_misses(self) -> float:
-        return self._counts.spare_misses
+    def account(self) -> dict[str, float]:
+        return self._counts.account
 
-    @spare_misses.setter
-    def spare_misses(self, balance: float) -> None:
-        self._counts.spare_misses = balance
+    @account.setter
+    def account(self, balances: dict[str, float]) -> None:
+        self._counts.account = balances
+
+    def waive_debt(self) -> None:
+        """Answer by the steady threshold alone until the next label, which may never come."""
+        self._counts.table.progress["debt_waived"] = True
 
     def reserve(self, numeric: Iterable[Hashable]) -> None:
         self._counts.reserve(numeric)
@@ -270,14 +281,17 @@ class CountingClassifier(Configurable):
     def run(
         self, batch: Batch, wanted: Wanted, issued: Sequence[Collection[Any] | None] | None = None
     ) -> Answers:
-        counts, learnt, verdicts = self._counts, self.n_learnt, None
-        if len(batch.rows) != len(counts.positions):
-            raise ValueError("the batch was coded before the model had all its features")
-        if issued is not None and self._rule.miss_rate:
+        verdicts = None
+        if issued is not None and self._counts.promise_keys:
             verdicts = np.array([*map(self._verdict, issued, batch.labels.tolist())])
-        outputs = run_batch(counts, self._rule, batch, wanted.value, verdicts)
-        missing = np.isnan(batch.rows if "missing" in wanted.value else batch.rows[:, :0]).T
-        return Answers(self.labels, list(counts.positions), learnt, batch.labels, *outputs, missing)
+        return self._run(batch, wanted, verdicts)
+
+    def _run(self, batch: Batch, wanted: Wanted, verdicts: Ints | None) -> Answers:
+        names, learnt = list(self._counts.positions), self.n_learnt
+        if len(batch.rows) != len(names):
+            raise ValueError("the batch was coded before the model had all its features")
+        outputs = run_batch(self._counts, batch, wanted.value, verdicts)
+        return Answers(self.labels, names, learnt, batch.labels, *outputs)
 
     def delta_of(self, batch: Batch) -> CountDelta | None:
         return None if (batch.rows == UNSEEN).any() else CountDelta.of(self._counts, batch)
@@ -285,7 +299,7 @@ class CountingClassifier(Configurable):
     def apply(self, delta: CountDelta) -> None:
         batch = delta.encode(self._counts)
         if not delta.forget:
-            self.run(batch, Wanted.NOTHING)
+            self._run(batch, Wanted.NOTHING, np.full(len(batch.labels), JUDGED_ELSEWHERE))
             return
         for row, label in zip(batch.rows.T, batch.labels.tolist(), strict=True):
             forget(self._counts, row.tobytes(), label)

@@ -89,6 +89,24 @@ def share(name: str, value: Any) -> float:
     return float(value)
 
 
+def coverage(name: str, value: Any) -> float | dict[Any, float]:
+    if not isinstance(value, Mapping):
+        return share(name, value)
+    return FixedDict({plain(k): share(f"the {name} of {k!r}", part) for k, part in value.items()})
+
+
+def odds(name: str, value: Any) -> float:
+    if weight(name, value) < 1:
+        raise InputError(f"{name} must be at least 1, not {value!r}")
+    return float(value)
+
+
+def switch(name: str, value: Any) -> bool:
+    if not isinstance(plain(value), bool):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def costs(name: str, value: Any) -> dict[Any, float]:
     if not isinstance(value, Mapping):
         raise InputError(f"{name} must be a dictionary from labels to numbers, not {value!r}")

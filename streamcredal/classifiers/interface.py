@@ -25,7 +25,7 @@ __all__ = ["Answers", "Batch", "CountDelta", "Model", "State", "Wanted"]
 class Model(Protocol):
     """A classifier as the commands, the service and the evaluations see it."""
 
-    spare_misses: float  # the balance behind a promised coverage; each shard keeps its own
+    account: dict[str, float]  # the misses that each promise can spare; a shard has its own
 
     # What it is
 
@@ -92,6 +92,9 @@ class Model(Protocol):
 
     def restore(self, state: State) -> None:
         """Take on another model's state. This one must have learnt nothing."""
+
+    def waive_debt(self) -> None:
+        """Answer by the steady threshold of coverage alone, until it is next given a label."""
 
     def merge(self, other: Any) -> None: ...
 

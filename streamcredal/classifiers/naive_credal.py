@@ -5,7 +5,8 @@ from typing import Any
 
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.checks import NominalAttributes
-from streamcredal.classifiers.explanation import Explainer, Explanation
+from streamcredal.classifiers.explainers import CredalExplainer
+from streamcredal.classifiers.explanation import Explanation
 from streamcredal.kernels.table import CREDAL, INTERVAL, Rule
 from streamcredal.schema.rules import ReadingRules
 from streamcredal.schema.values import Record
@@ -46,9 +47,13 @@ class NaiveCredalClassifier(CountingClassifier):
     costs
         How much worse it is to miss each class; 1 for those not named.
     coverage
-        Widen the sets as far as it takes for this share of them to hold the true class.
+        Widen the sets as far as it takes for this share of them to hold the true class. A
+        dictionary makes the promise for each class that it names.
     window
         Keep only this many of the latest records.
+    guarded
+        Widen the set where a missing test could have changed the answer, and set aside numbers
+        that are far out of range. Without the guard it is exactly the paper's classifier.
     reading
         Further missing marks, fields that are not features, and letter case.
 
@@ -70,7 +75,6 @@ class NaiveCredalClassifier(CountingClassifier):
     s: float
     alpha: float
     criterion: str
-    coverage: float | None
 
     def __init__(
         self,
@@ -84,8 +88,9 @@ class NaiveCredalClassifier(CountingClassifier):
         missing_at_random: bool | Iterable[Any] = False,
         worst_case_missing: bool | Iterable[Any] = False,
         costs: Mapping[Any, float] | None = None,
-        coverage: float | None = None,
+        coverage: float | Mapping[Any, float] | None = None,
         window: int | None = None,
+        guarded: bool = True,
         reading: ReadingRules | None = None,
     ) -> None:
         super().__init__(locals())
@@ -96,10 +101,9 @@ class NaiveCredalClassifier(CountingClassifier):
             class_weight=self.alpha,
             feature_weight=self.alpha,
             criterion=_CRITERIA[self.criterion],
-            miss_rate=1 - (self.coverage or 1.0),
         )
 
     def explain_one(self, x: Record) -> Explanation:
         """Say which class beat each one left out, and why an indeterminate answer is so."""
-        explainer = Explainer(self._counts, self._rule, self._counts.pack(x))
+        explainer = CredalExplainer(self._counts, self._counts.pack(x))
         return explainer.explain(self.predict_set_one(x), self.predict_one(x))

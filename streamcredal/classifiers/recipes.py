@@ -70,4 +70,5 @@ def from_bytes(data: bytes) -> CountingClassifier:
         raise InputError("the model file has a classifier or a setting unknown here")
     model = class_of(kind)(**stored.settings)
     model.restore(stored.state)
+    model.waive_debt()
     return model

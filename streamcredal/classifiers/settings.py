@@ -23,6 +23,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
+    "calibrated": Kind("calibrated", "CalibratedCredalClassifier", "calibrated credal"),
     "ncc": Kind("naive_credal", "NaiveCredalClassifier", "naive credal"),
     "naive-bayes": Kind("naive_bayes", "NaiveBayes", "naive Bayes"),
     "robust-bayes": Kind("robust_bayes", "RobustBayes", "robust Bayes"),
@@ -35,8 +36,9 @@ class Form(Enum):
     NUMBER = auto()
     WHOLE = auto()
     WORD = auto()
+    SWITCH = auto()
     FEATURES = auto()  # true, false, or a list of them
-    BY_CLASS = auto()  # a number for each class that is named
+    BY_CLASS = auto()  # a number for each class that is named, or perhaps one for all
     RECORDS = auto()  # it describes the records, and so comes from the file or from [records]
 
 
@@ -56,26 +58,39 @@ SETTINGS = {
         optional(checks.costs), Form.BY_CLASS, "how much worse it is to miss a class", ("--cost",)
     ),
     "coverage": Setting(
-        optional(checks.share), Form.NUMBER, "the share of sets that must hold the true class"
+        optional(checks.coverage),
+        Form.BY_CLASS,
+        "the share of sets that must hold the true class; with no CLASS=, of all sets",
+    ),
+    "odds": Setting(
+        checks.odds, Form.NUMBER, "how much more probable a rival must be to rule a class out"
+    ),
+    "pairs": Setting(checks.switch, Form.SWITCH, "also weigh pairs of features"),
+    "guarded": Setting(
+        checks.switch, Form.SWITCH, "guard against missing tests and far-out numbers"
     ),
     "window": Setting(optional(checks.whole_number), Form.WHOLE, "keep only the last N records"),
     "warm_up": Setting(
-        partial(checks.whole_number, least=0), Form.WHOLE, "median cuts until N records a class"
+        partial(checks.whole_number, least=0),
+        Form.WHOLE,
+        "NCC: median cuts until N records a class",
     ),
     "max_features": Setting(
-        optional(checks.whole_number), Form.WHOLE, "use only the N most informative features"
+        optional(checks.whole_number), Form.WHOLE, "NCC: use only the N most informative features"
     ),
     "criterion": Setting(
-        checks.choice("credal", "interval"), Form.WORD, "of dominance: credal or interval"
+        checks.choice("credal", "interval"), Form.WORD, "NCC: credal or interval dominance"
     ),
     "alpha": Setting(
         partial(checks.weight, zero=True),
         Form.NUMBER,
-        "fixed prior weight; 1 shrinks the sets of rare classes",
+        "NCC: fixed prior weight; 1 shrinks the sets of rare classes",
     ),
-    "missing_at_random": Setting(checks.features, Form.FEATURES, "features whose gaps say nothing"),
+    "missing_at_random": Setting(
+        checks.features, Form.FEATURES, "NCC: features whose gaps say nothing"
+    ),
     "worst_case_missing": Setting(
-        checks.features, Form.FEATURES, "features that count as their worst value when missing"
+        checks.features, Form.FEATURES, "NCC: features that count as their worst value when missing"
     ),
     "prior": Setting(
         checks.choice("laplace", "jeffreys", "haldane", "perks", "titterington"), Form.WORD

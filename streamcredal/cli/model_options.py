@@ -13,6 +13,7 @@ _FLAGS: dict[Form, dict[str, Any]] = {
     Form.NUMBER: {"metavar": "X"},
     Form.WHOLE: {"metavar": "N"},
     Form.WORD: {"metavar": "WORD"},
+    Form.SWITCH: {"action": argparse.BooleanOptionalAction},
     Form.FEATURES: {"action": "append", "nargs": "?", "const": "all", "metavar": "COL"},
     Form.BY_CLASS: {"action": "append", "metavar": "CLASS=X"},
 }

@@ -13,13 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.counts import layout, selection
+from streamcredal.counts import layout, selection, weights
+from streamcredal.counts.pairing import choose_pairs
+from streamcredal.counts.promises import ALL_CLASSES, Coverage, new_promises, promise_key, promised
 from streamcredal.counts.window import Window, rebuild_cells
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
+from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.cuts import Bins, find_bins
+from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import checked
-from streamcredal.kernels.table import BINADES, FEATURE, LEAST_CAP, MAX_CELLS, CountTable, Structs
-from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.kernels.table import (
+    BINADES,
+    FEATURE,
+    LEAST_CAP,
+    MAX_CELLS,
+    NO_PROMISE,
+    CountTable,
+    Structs,
+)
+from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL, Labels
 from streamcredal.schema.rules import NO_RULES, ReadingRules
 from streamcredal.schema.values import Record, numeric_value, read_number
@@ -27,9 +39,10 @@ from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
 Features = bool | Collection[Any]  # all, none, or those named
 
-_TABLE_TYPES = layout.empty_table(classes_declared=False)
+_TABLE_TYPES = layout.empty_table(new_promises(None))
+_CALIBRATION_TYPES = weights.new_calibration(1.0, 1.0, pairs=False)
 _LONGEST_GAP = 20_000
-_SPARE_CELLS = 64
+FIRST_PATIENCE = 50
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,8 @@ class Declarations:
     at_random: Features = False
     worst_case: Features = False
     rules: ReadingRules = NO_RULES
+    guarded: bool = False
+    coverage: Coverage = None
 
 
 @dataclass
@@ -79,9 +94,16 @@ class Counts:
     treat it as unknown until then, so a batch can be coded whole and still answer row by row.
     """
 
-    def __init__(self, declarations: Declarations) -> None:
+    def __init__(self, declarations: Declarations, rule: AnyRule) -> None:
         self.declarations, self.rules = declarations, declarations.rules
-        self.table = layout.empty_table(declarations.classes is not None)
+        self.promise_keys = list(promised(declarations.coverage))
+        self._install(layout.empty_table(new_promises(declarations.coverage)), rule)
+        progress = self.table.progress[0]
+        progress.classes_declared, progress.guarded = (
+            declarations.classes is not None,
+            declarations.guarded,
+        )
+        progress.even_bins, progress.patience = isinstance(rule, Calibration), FIRST_PATIENCE
         self.window = Window(declarations.window) if declarations.window else None
         self._last: tuple[dict[Any, Any], list[float]] | None = None  # see `pack_and_keep`
         self.labels = Labels(declared=declarations.classes is not None, rules=self.rules)
@@ -96,31 +118,28 @@ class Counts:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Counts":
         twin = copy.copy(self)
-        for name in ("table", "window", "labels", "classes", "positions", "vocabularies"):
+        for name in ("table", "rule", "window", "labels", "classes", "positions", "vocabularies"):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
         twin.grow(Growth())  # binds the coders to the twin's own vocabularies
         return twin
 
-    @property
-    def table(self) -> CountTable:
-        return self._table
-
-    @table.setter
-    def table(self, table: CountTable) -> None:
-        self._table = checked(table, _TABLE_TYPES)
+    def _install(self, table: CountTable, rule: AnyRule) -> None:
+        """Take new arrays. All come this way, since the record kernels trust their types."""
+        self.table = checked(table, _TABLE_TYPES)
+        self.rule = checked(rule, _CALIBRATION_TYPES) if isinstance(rule, Calibration) else rule
 
     @property
     def learnt(self) -> int:
         return int(self.table.class_counts.sum())
 
     @property
-    def spare_misses(self) -> float:
-        """The balance from which the threshold of a promised coverage follows."""
-        return float(self.table.progress["spare_misses"][0])
+    def account(self) -> dict[str, float]:
+        """The misses that each promise of coverage has to spare."""
+        return dict(zip(self.promise_keys, self.table.promises["balance"].tolist(), strict=True))
 
-    @spare_misses.setter
-    def spare_misses(self, balance: float) -> None:
-        self.table.progress["spare_misses"] = balance
+    @account.setter
+    def account(self, balances: Mapping[str, float]) -> None:
+        self.table.promises["balance"] = [balances.get(key, 0.0) for key in self.promise_keys]
 
     def is_nominal(self, name: Hashable) -> bool:
         return name in self.positions and self.vocabularies[self.positions[name]] is not None
@@ -277,9 +296,14 @@ class Counts:
             grids = max(grids, spare)
 
         costs = [self._cost_of(label) for label in growth.classes]
-        table = layout.with_features(layout.with_classes(table, costs), new)
-        table = layout.with_cells(table, grids, capacity)
-        self.table = table if slots == len(table.counts) else layout.with_slots(table, widths)
+        promises = [self._promise_of(label) for label in growth.classes]
+        table = layout.with_features(layout.with_classes(table, costs, promises), new)
+        table = layout.with_cache(layout.with_cells(table, grids, capacity))
+        rule = self.rule
+        self._install(
+            table if slots == len(table.counts) else layout.with_slots(table, widths),
+            weights.resized(rule, features, classes) if isinstance(rule, Calibration) else rule,
+        )
         self.labels.extend(growth.classes)
         self.positions, self.vocabularies = positions, vocabularies
         self._known_names = self.rules.not_features.union(positions)
@@ -294,6 +318,10 @@ class Counts:
         code = named.code(label)
         return 1.0 if code < 0 else self.declarations.costs[named.classes[code]]
 
+    def _promise_of(self, label: Any) -> int:
+        keys = [key for key in (ALL_CLASSES, promise_key(label)) if key in self.promise_keys]
+        return self.promise_keys.index(keys[0]) if keys else NO_PROMISE
+
     def _describe(self, features: Mapping[Hashable, Vocabulary | None]) -> Structs:
         new = np.zeros(len(features), FEATURE)
         vocabularies, declarations = features.values(), self.declarations
@@ -303,7 +331,7 @@ class Counts:
         new["values"] = [0 if v is None else len(v.codes) for v in vocabularies]
         new["declared"] = new["values"] > 0
         new["selected"] = self.declarations.max_features is None  # or else not until a recut
-        new["cap"] = MAX_CELLS
+        new["cap"], new["low"], new["high"], new["doubt"] = MAX_CELLS, -math.inf, math.inf, 1
         new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
         return new
 
@@ -311,39 +339,58 @@ class Counts:
     def most_cells(self) -> int:
         return int(self.table.features["cells"].max(initial=0))
 
-    def maintain(self) -> None:
-        """Do what may have stopped a kernel: recut if that is due, and make room for cells."""
-        progress, capacity = self.table.progress, self.table.cell_keys.shape[1]
-        if progress["seen"][0] == progress["next_recut"][0]:
-            self.recut()
-        if self.most_cells == capacity:
-            self.grow(Growth(cells=capacity))
-        if capacity > MAX_CELLS and self.most_cells > capacity - _SPARE_CELLS:
-            with suppress(LimitError):  # they only spare the kernels from stopping often
+    def make_room_for_cells(self) -> None:
+        capacity = self.table.cell_keys.shape[1]
+        if self.most_cells < capacity:
+            return
+        if capacity > MAX_CELLS:
+            with suppress(LimitError):  # a quarter more spares the kernels from stopping often
                 self.grow(Growth(cells=capacity + capacity // 4))
+        self.grow(Growth(cells=capacity))
 
-    def recut(self) -> None:
-        """Find the numeric features' cuts afresh, sum their bins from the cells, and select."""
-        if self.table.features["numeric"].any():
-            self.refresh_cells()
-            self._cut()
-        self.select()
+    def recut_if_due(self) -> None:
         progress = self.table.progress[0]
-        progress.next_recut = next_recut(int(progress.seen))
+        if progress.seen == progress.next_recut:
+            self.recut(early=progress.unsettled >= progress.patience)
+
+    def recut(self, early: bool = False) -> None:
+        """Find the numeric features' cuts afresh, sum their bins from the cells, and select.
+
+        Unless the guard has brought it forward, what follows depends on the counts alone.
+        """
+        if len(self.table.cell_keys):
+            self.refresh_cells()
+            self.set_bins(self.find_bins())
+        self.select()
+        self.note_cut()
+        progress, rule = self.table.progress[0], self.rule
+        progress.unsettled, progress.next_recut = 0, next_recut(int(progress.seen))
+        progress.patience = 2 * progress.patience if early else FIRST_PATIENCE
+        if not early:
+            self.table.features["doubt"] = 1
         if self.window:  # the cuts must keep up with what it holds
             progress.next_recut = min(progress.next_recut, progress.seen + self.window.stride)
+        if isinstance(rule, Calibration) and early:
+            weights.loosen(rule)
+        if isinstance(rule, Calibration) and len(rule.paired) and self.positions:
+            choose_pairs(self.table, rule, list(self.positions))
 
-    def _cut(self) -> None:
+    def note_cut(self) -> None:
+        """Keep the counts as they are now, for the guard's divergences."""
+        table = self.table
+        table.counts_at_cut[:] = table.counts
+        table.features["records_at_cut"] = table.features["records"]
+        table.progress[0].edition += 1
+
+    def find_bins(self) -> Bins:
+        """Measure the numeric features' spread, and return their bins as they would now be cut."""
         features, classes = self.table.features, len(self.classes)
-        most = int(features["cells"].sum()) + len(features)  # few of these pages are ever touched
-        bins = Bins(
-            np.zeros(len(features), np.int64),
-            np.empty(most),
-            np.empty((most, classes), np.int64),
-        )
+        most = 2 * (int(features["cells"].sum()) + len(features))  # few of these pages are touched
+        widths, even_widths = np.zeros((2, len(features)), np.int64)
+        bins = Bins(widths, even_widths, np.empty(most), np.empty((most, classes), np.int64))
         warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
-        found = find_bins(self.table, warming_up, bins)
-        self.set_bins(bins.widths[features["numeric"]], bins.cuts[:found], bins.counts[:found])
+        found, numeric = find_bins(self.table, warming_up, bins), features["numeric"]
+        return Bins(widths[numeric], even_widths[numeric], bins.cuts[:found], bins.counts[:found])
 
     def refresh_cells(self) -> None:
         """Bring a window's cells up to date. Between recuts they keep its expired records."""
@@ -359,13 +406,14 @@ class Counts:
         if self.declarations.max_features is not None:
             selection.select(self.table, list(self.positions), self.declarations.max_features)
 
-    def set_bins(self, bins: Ints, cuts: Floats, counts: Ints) -> None:
-        """Give the numeric features, in order, this many bins each, with these tops and counts."""
+    def set_bins(self, bins: Bins) -> None:
+        """Give the numeric features, in order, their bins."""
         numeric, widths = self.table.features["numeric"], layout.slot_widths(self.table)
-        if not np.array_equal(widths[numeric], bins):
-            widths[numeric] = bins
-            self.table = layout.with_slots(self.table, widths, emptied=numeric)
+        if not np.array_equal(widths[numeric], bins.widths + bins.even_widths):
+            widths[numeric] = bins.widths + bins.even_widths
+            self._install(layout.with_slots(self.table, widths, emptied=numeric), self.rule)
         table, slots = self.table, 1 + np.flatnonzero(np.repeat(numeric, widths))
-        table.features["values"][numeric] = np.where(bins > 1, bins, 0)
-        table.cuts[slots], table.counts[slots] = cuts, counts
-        table.totals[slots] = counts.sum(axis=1)
+        table.features["stop"][numeric] = table.features["start"][numeric] + bins.widths
+        table.features["values"][numeric] = np.where(bins.widths > 1, bins.widths, 0)
+        table.cuts[slots], table.counts[slots] = bins.cuts, bins.counts
+        table.totals[slots] = bins.counts.sum(axis=1)

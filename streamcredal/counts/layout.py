@@ -19,11 +19,12 @@ from streamcredal.kernels.table import (
 from streamcredal.schema.arrays import Bools, Floats, Ints
 
 _FIRST_CAPACITY = 8
+_CACHED_DIVERGENCES = 2**20
 
 
-def empty_table(classes_declared: bool) -> CountTable:
+def empty_table(promises: Structs) -> CountTable:
     progress = np.zeros(1, PROGRESS)
-    progress["next_recut"], progress["classes_declared"] = 1, classes_declared
+    progress["next_recut"] = progress["edition"] = 1
     return CountTable(
         progress=progress,
         features=np.zeros(0, FEATURE),
@@ -32,6 +33,10 @@ def empty_table(classes_declared: bool) -> CountTable:
         missing=np.zeros((0, 0), np.int64),
         counts=np.zeros((1, 0), np.int64),
         totals=np.zeros(1, np.int64),
+        counts_at_cut=np.zeros((1, 0), np.int64),
+        divergences=np.zeros((1, 2)),
+        promises=promises,
+        promise_of=np.zeros(0, np.int64),
         cuts=np.full(1, np.inf),
         cell_keys=np.zeros((0, _FIRST_CAPACITY), np.int64),
         cell_places=np.zeros((0, _FIRST_CAPACITY), np.int64),
@@ -42,7 +47,7 @@ def empty_table(classes_declared: bool) -> CountTable:
 
 
 def slot_widths(table: CountTable) -> Ints:
-    widths: Ints = table.features["stop"] - table.features["start"]
+    widths: Ints = table.features["end"] - table.features["start"]
     return widths
 
 
@@ -92,11 +97,15 @@ def _padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     return larger
 
 
-def with_classes(table: CountTable, costs: Sequence[float]) -> CountTable:
-    """Add classes that have these costs."""
+def with_classes(table: CountTable, costs: Sequence[float], promises: Sequence[int]) -> CountTable:
+    """Add classes that have these costs and these promises."""
+    if not costs:
+        return table
     classes = len(table.costs) + len(costs)
     return table._replace(
         costs=np.append(table.costs, costs),
+        promise_of=np.append(table.promise_of, promises),
+        counts_at_cut=_padded(table.counts_at_cut, len(table.counts), classes),
         class_counts=_padded(table.class_counts, classes),
         missing=_padded(table.missing, len(table.missing), classes),
         counts=_padded(table.counts, len(table.counts), classes),
@@ -129,19 +138,31 @@ def with_features(table: CountTable, new: Structs) -> CountTable:
     )
 
 
-def with_slots(
-    table: CountTable, widths: Ints | Sequence[int], emptied: Bools | None = None
-) -> CountTable:
+def with_cache(table: CountTable) -> CountTable:
+    """Give the guard a row for each view and leader, or as many as fit; a power of two of them."""
+    features, classes = table.missing.shape
+    rows = min(2 * features * classes, _CACHED_DIVERGENCES // (classes + 2))
+    shape = 1 << rows.bit_length(), classes + 2
+    return (
+        table if table.divergences.shape == shape else table._replace(divergences=np.zeros(shape))
+    )
+
+
+def with_slots(table: CountTable, widths: Ints, emptied: Bools | None = None) -> CountTable:
     """Give each feature `widths` slots, keeping the contents of all but the `emptied` ones."""
     kept = slot_widths(table) if emptied is None else slot_widths(table) * ~emptied
     features = table.features.copy()
-    features["stop"] = 1 + np.cumsum(widths)
-    features["start"] = features["stop"] - widths
+    features["end"] = 1 + np.cumsum(widths)
+    features["start"] = features["end"] - widths
+    features["stop"] = features["end"] - (table.features["end"] - table.features["stop"])
     offsets = np.arange(kept.sum()) - np.repeat(np.cumsum(kept) - kept, kept)
     old = np.repeat(table.features["start"], kept) + offsets
     new = np.repeat(features["start"], kept) + offsets
     slots = 1 + int(np.sum(widths))
-    counts = np.zeros((slots, len(table.class_counts)), np.int64)
+    counts, at_cut = (np.zeros((slots, len(table.class_counts)), np.int64) for _ in range(2))
     totals, cuts = np.zeros(slots, np.int64), np.full(slots, np.inf)
     counts[new], totals[new], cuts[new] = table.counts[old], table.totals[old], table.cuts[old]
-    return table._replace(features=features, counts=counts, totals=totals, cuts=cuts)
+    at_cut[new] = table.counts_at_cut[old]
+    return table._replace(
+        features=features, counts=counts, counts_at_cut=at_cut, totals=totals, cuts=cuts
+    )

@@ -8,19 +8,32 @@ import msgspec
 import numpy as np
 
 from streamcredal.counts import layout
-from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.counts import FIRST_PATIENCE, Counts
 from streamcredal.counts.deltas import CountDelta
-from streamcredal.counts.stored import class_codes, plan_stored, value_codes
-from streamcredal.errors import InputError
-from streamcredal.kernels.cells import Cells, absorb_cells
-from streamcredal.kernels.table import MAX_CELLS
+from streamcredal.counts.pairing import Pairs, pairs_of
+from streamcredal.counts.promises import ALL_CLASSES, format_1_scores
+from streamcredal.counts.weights import Weights, weights_of
+from streamcredal.kernels.calibration import Calibration
+from streamcredal.kernels.table import MAX_CELLS, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
+
+SPREAD = ("low", "high", "tiny", "centre", "scale")
+
+
+class SinceCut(msgspec.Struct):
+    """What a feature held at the last recut, and how it has fared since."""
+
+    counts: Ints  # slot × class
+    records: int
+    doubt: float
+    spread: list[float]  # as in SPREAD
 
 
 class NominalState(msgspec.Struct, tag="nominal"):
     name: Any
     values: list[str]
     counts: Ints  # value × class
+    since_cut: SinceCut | None = None  # format 1 has none
 
 
 class NumericState(msgspec.Struct, tag="numeric"):
@@ -32,6 +45,9 @@ class NumericState(msgspec.Struct, tag="numeric"):
     cell_counts: Ints  # cell × class
     cell_shifts: Ints = None  # type: ignore[assignment]
     cap: int = MAX_CELLS
+    even_cuts: Floats | None = None
+    even_counts: Ints | None = None
+    since_cut: SinceCut | None = None
     shift: int = 0  # format 1 had this one shift for all cells, and left those bits off the keys
 
     def __post_init__(self) -> None:
@@ -50,8 +66,20 @@ class State(msgspec.Struct):
     next_recut: int
     max_features: int | None = None
     selected: list[Any] = []  # under `max_features`
-    spare_misses: float = 0.0
     window: CountDelta | None = None
+    unsettled: int = 0
+    patience: int = FIRST_PATIENCE
+    account: dict[str, float] = {}  # each promise's balance
+    scores: dict[str, Floats] = {}
+    weights: Weights | None = None
+    pairs: Pairs | None = None
+    spare_misses: float = 0.0  # format 1's one balance
+
+    def __post_init__(self) -> None:
+        if self.spare_misses:
+            self.account = {ALL_CLASSES: self.spare_misses}
+            used = len(self.selected if self.max_features else self.counted)
+            self.scores, self.spare_misses = format_1_scores(self.spare_misses, used), 0.0
 
     @property
     def features(self) -> dict[Hashable, list[str] | None]:
@@ -59,124 +87,77 @@ class State(msgspec.Struct):
         return {f.name: f.values if isinstance(f, NominalState) else None for f in self.counted}
 
     def without(self, features: Collection[Hashable]) -> Self:
-        counted = [feature for feature in self.counted if feature.name not in features]
-        window = self.window and self.window.without(features)
-        return msgspec.structs.replace(self, counted=counted, window=window)
+        kept = [feature.name not in features for feature in self.counted]
+        return msgspec.structs.replace(
+            self,
+            counted=list(compress(self.counted, kept)),
+            window=self.window and self.window.without(features),
+            weights=self.weights and self.weights.of_features(kept),
+            pairs=self.pairs and self.pairs.without(features),
+        )
 
 
 def state_of(counts: Counts) -> State:
     counts.refresh_cells()
-    table, window = counts.table, counts.window
-    classes = np.flatnonzero(table.class_counts)
-    features: list[NominalState | NumericState] = []
-    for (name, f), vocabulary in zip(counts.positions.items(), counts.vocabularies, strict=True):
-        feature = table.features[f]
-        slots = slice(feature.start, feature.stop)
-        slot_counts = table.counts[slots].take(classes, axis=1)
-        if not slot_counts.any():
-            continue
-        if vocabulary is not None:
-            texts, learnt = list(vocabulary.codes), np.flatnonzero(table.totals[slots])
-            features.append(NominalState(name, [texts[i] for i in learnt], slot_counts[learnt]))
-            continue
-        places = table.cell_places[feature.grid, : feature.cells]
-        keys = table.cell_keys[feature.grid, : feature.cells]
-        features.append(
-            NumericState(
-                name,
-                cuts=table.cuts[slots][:-1].copy(),
-                counts=slot_counts,
-                cap=int(feature.cap),
-                cell_shifts=table.cell_shifts[feature.grid, layout.binades_of(keys)].astype(
-                    np.int64
-                ),
-                cell_keys=keys.copy(),
-                cell_members=table.cell_members[feature.grid, places],
-                cell_counts=table.cell_counts[feature.grid, places].take(classes, axis=1),
-            )
-        )
+    table, window, rule, names = counts.table, counts.window, counts.rule, list(counts.positions)
+    classes, learnt = np.flatnonzero(table.class_counts), np.flatnonzero(table.features["records"])
     progress, most = table.progress[0], counts.declarations.max_features
-    return State(
+    state = State(
         classes=[counts.classes[c] for c in classes],
         class_counts=table.class_counts[classes],
-        counted=features,
+        counted=[_feature_state(counts, names[f], f, classes) for f in learnt.tolist()],
         seen=int(progress.seen),
         next_recut=int(progress.next_recut),
-        spare_misses=counts.spare_misses,
-        window=CountDelta.of(counts, window.contents(len(table.features))) if window else None,
         max_features=most,
-        selected=list(compress(counts.positions, table.features["selected"])) if most else [],
+        selected=list(compress(names, table.features["selected"])) if most else [],
+        window=CountDelta.of(counts, window.contents(len(names))) if window else None,
+        unsettled=int(progress.unsettled),
+        patience=int(progress.patience),
+        account=counts.account,
+        scores=dict(zip(counts.promise_keys, table.promises["scores"].copy(), strict=True)),
     )
+    if isinstance(rule, Calibration):
+        state.weights = weights_of(rule, learnt, classes)
+        if len(rule.paired):
+            state.pairs = pairs_of(rule, names, counts.vocabularies, classes)
+    return state
 
 
-def merge_state(counts: Counts, state: State) -> None:
-    """Add a state to the counts, and recut."""
-    if counts.window:
-        raise InputError("counts cannot be merged into a window, as their records have no order")
-    _add(counts, state)
-    counts.recut()
+def _feature_state(counts: Counts, name: Any, f: int, classes: Ints) -> NominalState | NumericState:
+    table, vocabulary = counts.table, counts.vocabularies[f]
+    feature = table.features[f]
+    slots = np.arange(feature.start, feature.end)
+    if vocabulary is not None:
+        slots = slots[table.totals[slots] > 0]
+    since_cut = SinceCut(
+        table.counts_at_cut[slots[:, None], classes],
+        int(feature.records_at_cut),
+        float(feature.doubt),
+        [float(feature[field]) for field in SPREAD],
+    )
+    counted = table.counts[slots[:, None], classes]
+    if vocabulary is None:
+        return _numeric_state(table, name, feature, counted, classes, since_cut)
+    texts = list(vocabulary.codes)
+    return NominalState(name, [texts[i] for i in slots - feature.start], counted, since_cut)
 
 
-def restore_state(counts: Counts, state: State) -> None:
-    """Put a state into empty counts, with its cuts, bins and place in the schedule."""
-    if (
-        counts.window
-        and state.classes
-        and not (state.window and len(state.window.labels) <= counts.window.size)
-    ):
-        raise InputError("a window cannot be added to a model, or shrunk, once it has learnt")
-    columns = _add(counts, state)
-    numeric = [feature for feature in state.counted if isinstance(feature, NumericState)]
-    if numeric:
-        bins = np.array([len(feature.counts) for feature in numeric])
-        bin_counts = np.zeros((bins.sum(), len(counts.classes)), np.int64)
-        bin_counts[:, columns] = np.concatenate([feature.counts for feature in numeric])
-        cuts = np.concatenate([np.append(feature.cuts, np.inf) for feature in numeric])
-        counts.set_bins(bins, cuts, bin_counts)
-    table = counts.table
-    table.progress[0].next_recut = state.next_recut
-    counts.spare_misses = state.spare_misses
-    if state.max_features != counts.declarations.max_features:
-        counts.select()
-    elif state.max_features:
-        selected = set(state.selected)
-        table.features["selected"] = [name in selected for name in counts.positions]
-    if counts.window and state.window:
-        counts.window.extend(state.window.encode(counts))
-
-
-def _add(counts: Counts, state: State) -> Ints:
-    """Add all of a state but its bins, and return the codes of its classes."""
-    counts.grow(_plan(counts, state))
-    table = counts.table
-    columns = class_codes(counts, state.classes)
-    table.class_counts[columns] += state.class_counts
-    table.missing[:, columns] += state.class_counts
-    table.progress[0].seen += state.seen
-    for feature in state.counted:
-        f = counts.positions[feature.name]
-        place, vocabulary = table.features[f], counts.vocabularies[f]
-        table.missing[f, columns] -= feature.counts.sum(axis=0)
-        if isinstance(feature, NumericState):
-            cells = np.zeros((len(feature.cell_keys), len(table.class_counts)), np.int64)
-            cells[:, columns] = feature.cell_counts
-            stored = feature.cell_keys, feature.cell_shifts, feature.cell_members
-            keys, shifts, members = map(np.array, stored)  # writable, as the kernel was compiled
-            absorb_cells(table, f, Cells(feature.cap, keys, shifts, members, cells))
-        elif vocabulary is not None:
-            slots = place.start + value_codes(vocabulary, feature.values)  # two may be one here
-            np.add.at(table.counts, (slots[:, None], columns), feature.counts)
-            np.add.at(table.totals, slots, feature.counts.sum(axis=1))
-            if not vocabulary.declared:
-                place.values = np.count_nonzero(table.totals[place.start : place.stop])
-    return columns
-
-
-def _plan(counts: Counts, state: State) -> Growth:
-    growth = plan_stored(counts, state.classes, state.features)
-    for feature in state.counted:
-        if isinstance(feature, NumericState):
-            f = counts.positions.get(feature.name)
-            most = layout.most_cells_for(counts.table, f, feature.cell_keys)
-            growth.cells = max(growth.cells, most, len(feature.cell_keys))
-    return growth
+def _numeric_state(
+    table: CountTable, name: Any, feature: Structs, counted: Ints, classes: Ints, since: SinceCut
+) -> NumericState:
+    bins, has_even = feature.stop - feature.start, feature.end > feature.stop
+    keys = table.cell_keys[feature.grid, : feature.cells].copy()
+    places = table.cell_places[feature.grid, : feature.cells]
+    return NumericState(
+        name,
+        cuts=table.cuts[feature.start : feature.stop - 1].copy(),
+        counts=counted[:bins],
+        cell_keys=keys,
+        cell_members=table.cell_members[feature.grid, places],
+        cell_counts=table.cell_counts[feature.grid, places].take(classes, axis=1),
+        cell_shifts=table.cell_shifts[feature.grid, layout.binades_of(keys)].astype(np.int64),
+        cap=int(feature.cap),
+        even_cuts=table.cuts[feature.stop : feature.end - 1].copy() if has_even else None,
+        even_counts=counted[bins:] if has_even else None,
+        since_cut=since,
+    )

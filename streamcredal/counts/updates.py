@@ -6,47 +6,62 @@ import numpy as np
 
 from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
+from streamcredal.kernels.cells import add_to_cells
 from streamcredal.kernels.records import forget_record
 from streamcredal.kernels.stream import Extras, Outputs, run_records
-from streamcredal.kernels.table import Batch, Rule
+from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Ints
+from streamcredal.schema.labels import NO_LABEL
 
 _NONE = np.zeros(0, np.int64)
 _NO_RECORDS = Batch(np.zeros((0, 0)), _NONE)
 
 
 def run_batch(
-    counts: Counts, rule: Rule, batch: Batch, wanted: Collection[str], verdicts: Ints | None
+    counts: Counts, batch: Batch, wanted: Collection[str], verdicts: Ints | None
 ) -> Outputs:
-    records, classes = len(batch.labels), len(counts.classes)
+    records, classes, features = len(batch.labels), len(counts.classes), len(batch.rows)
     length = {field: records if field in wanted else 0 for field in Outputs._fields}
-    answers = Outputs(
+    if counts.promise_keys and (batch.labels != NO_LABEL).any():
+        length["sets"] = records  # a promise learns from the sets
+        counts.table.progress["debt_waived"] = False
+    outputs = Outputs(
         sets=np.zeros((length["sets"], classes), np.bool_),
         best=np.zeros(length["best"], np.int64),
         probabilities=np.zeros((length["probabilities"], classes)),
-        unseen=np.zeros((length["unseen"], len(batch.rows)), np.bool_),
+        fates=np.zeros((length["fates"], features), np.int8),
+        set_aside=np.zeros((2, features), np.int64),
     )
-    extras, done = Extras(_NONE if verdicts is None else verdicts, _NO_RECORDS), 0
+    run = _run_in_window if counts.window else _run_to_recut
+    done = 0
     while done < records:
-        if counts.window:
-            done = _run_in_window(counts, rule, batch, extras.verdicts, done, answers)
-        else:
-            done = run_records(counts.table, rule, batch, extras, done, answers)
-        counts.maintain()
-    return answers
+        done = run(counts, batch, _NONE if verdicts is None else verdicts, done, outputs)
+        counts.recut_if_due()
+    return outputs
 
 
-def _run_in_window(
-    counts: Counts, rule: Rule, batch: Batch, verdicts: Ints, start: int, answers: Outputs
-) -> int:
-    """Run so few records that all that they push out is in the window already."""
+def _run_to_recut(counts: Counts, batch: Batch, verdicts: Ints, start: int, out: Outputs) -> int:
+    stop = run_records(counts.table, counts.rule, batch, Extras(verdicts, _NO_RECORDS), start, out)
+    if len(counts.table.cell_keys) and stop > start:
+        done, values = 0, len(batch.rows) * (stop - start)
+        while (done := add_to_cells(counts.table, *batch, start, stop, done)) < values:
+            counts.make_room_for_cells()
+    return stop
+
+
+def _run_in_window(counts: Counts, batch: Batch, verdicts: Ints, start: int, out: Outputs) -> int:
+    """Run so few records that all that they push out is in the window already.
+
+    The cells are left alone, since they are counted afresh from the window whenever needed.
+    """
     assert counts.window
     stop = min(start + counts.window.stride, len(batch.labels))
-    part = batch.take(np.arange(start, stop))
-    extras = Extras(verdicts[start:stop], counts.window.expiring(part))
-    done = run_records(
-        counts.table, rule, part, extras, 0, Outputs._make(a[start:stop] for a in answers)
+    part, rows = batch.take(np.arange(start, stop)), slice(start, stop)
+    extras = Extras(verdicts[rows], counts.window.expiring(part))
+    outputs = Outputs(
+        out.sets[rows], out.best[rows], out.probabilities[rows], out.fates[rows], out.set_aside
     )
+    done = run_records(counts.table, counts.rule, part, extras, 0, outputs)
     counts.window.extend(Batch(part.rows[:, :done], part.labels[:done]))
     return start + done
 
@@ -58,12 +73,12 @@ def forget(counts: Counts, packed: bytes, label: int) -> None:
         raise not_learnt("no learnt record has its label")
     if counts.window and not counts.window.remove(packed, label):
         raise not_learnt("it is not in the window")
-    uncounted = forget_record(table, packed, label, counts.window is None)
+    uncounted = forget_record(table, counts.rule, packed, label, counts.window is None)
     if uncounted >= 0:
         name = list(counts.positions)[uncounted]
         raise not_learnt(f"no learnt record of its class matches it in feature {name!r}")
     features = table.features
-    if (features["numeric"] & (features["values"] > 0) & (features["cells"] == 0)).any():
+    if (features["numeric"] & (features["records"] == 0) & (features["records_at_cut"] > 0)).any():
         counts.recut()  # or cuts would outlive the last record that they were drawn from
 
 

@@ -74,9 +74,9 @@ def study(
     orders
         How many orders the curve averages.
     **settings
-        Those of `NaiveCredalClassifier`, with the paper's `warm_up=0` by default.
+        Those of `NaiveCredalClassifier`. The defaults are the paper's, `warm_up=0, guarded=False`.
     """
-    unlearnt = Recipe("ncc", {"warm_up": 0}).updated(None, **settings).build()
+    unlearnt = Recipe("ncc", {"warm_up": 0, "guarded": False}).updated(None, **settings).build()
     columns, targets = unlearnt.split(X, y)
     blank = fresh_with_classes(unlearnt, targets)
     whole = blank.copy()

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.evidence import first_at_least
-from streamcredal.kernels.jit import kernel, slow_step, step
+from streamcredal.kernels.jit import kernel, long_kernel, slow_step, step
+from streamcredal.kernels.slots import first_at_least
 from streamcredal.kernels.table import BINADES, LEAST_CAP, MAX_CELLS, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.labels import NO_LABEL
 
 _MAGNITUDE = 2**63 - 1
-_UNLIMITED = 2**62
 _MANTISSA_BITS = 52
 
 
@@ -175,27 +174,38 @@ def _count(table: CountTable, feature: Structs, value: float, label: int, hints:
             _fit_new_cell(table, feature, member)
 
 
-@step
+@long_kernel
 def add_to_cells(
-    table: CountTable, rows: Floats, labels: Ints, start: int, stop: int, hints: Ints
-) -> None:
-    """Count the labelled records from `start` to `stop`, a feature at a time to stay in cache."""
-    for f in range(len(table.features)):
-        feature = table.features[f]
-        for i in range(start, stop if feature.numeric else start):
+    table: CountTable, rows: Floats, labels: Ints, start: int, stop: int, done: int
+) -> int:
+    """Count the labelled records from `start` to `stop`, a feature at a time to stay in cache.
+
+    Go on after the first `done` values, and return how many are done, which is not all of them
+    if a feature's cells are full.
+    """
+    hints, records = np.zeros(4096, np.int64), stop - start
+    for f in range(done // records, len(table.features)):
+        feature, first = table.features[f], start + max(done - f * records, 0)
+        for i in range(first, stop if feature.numeric else first):
+            if feature.cells == table.cell_keys.shape[1]:
+                return f * records + i - start
             _count(table, feature, rows[f, np.uint64(i)], labels[np.uint64(i)], hints)
+    return len(table.features) * records
 
 
 @step
-def cell_room(table: CountTable) -> int:
-    """Return how many records are sure to fit before the cell arrays must grow."""
-    grids, capacity = table.cell_keys.shape
-    if grids == 0:
-        return _UNLIMITED
+def add_record_to_cells(table: CountTable, values: Floats, label: int, hints: Ints) -> None:
+    for f in range(len(table.features)):
+        if table.features[f].numeric:
+            _count(table, table.features[f], values[f], label, hints)
+
+
+@step
+def are_cells_full(table: CountTable) -> bool:
     fullest = 0
     for f in range(len(table.features)):
         fullest = max(fullest, table.features[f].cells)
-    return int(capacity - fullest)
+    return bool(fullest == table.cell_keys.shape[1])
 
 
 class Cells(NamedTuple):

@@ -4,47 +4,54 @@ import math
 
 import numpy as np
 
-from streamcredal.kernels.cells import cell_holding, cell_room, remove_from_cell
+from streamcredal.kernels.cells import cell_holding, remove_from_cell
 from streamcredal.kernels.jit import step
+from streamcredal.kernels.slots import Slots
 from streamcredal.kernels.table import NO_SLOT, CountTable
-from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.arrays import Floats
 
 
 @step
-def count_in_slots(table: CountTable, slots: Ints, label: int, change: int) -> None:
+def _count(table: CountTable, slot: int, label: int, change: int) -> None:
+    row, column = np.uint64(slot), np.uint64(label)
+    table.counts[row, column] += change
+    table.totals[row] += change
+    if change < 0 and table.counts[row, column] < table.counts_at_cut[row, column]:
+        table.counts_at_cut[row, column] -= 1  # or the record would linger there
+        table.progress[0].edition += 1
+
+
+@step
+def count_in_slots(table: CountTable, slots: Slots, label: int, change: int) -> None:
     """Add a record if `change` is 1, or take it out if it is −1."""
-    column = np.uint64(label)
-    table.class_counts[column] += change
+    table.class_counts[np.uint64(label)] += change
     table.progress[0].seen += change > 0
-    for f in range(len(slots)):
-        if slots[f] == NO_SLOT:
-            table.missing[f, column] += change
+    for f in range(len(table.features)):
+        feature, slot = table.features[f], slots.counted[f]
+        if slot == NO_SLOT:
+            table.missing[f, np.uint64(label)] += change
             continue
-        slot = np.uint64(slots[f])
-        table.counts[slot, column] += change
-        table.totals[slot] += change
-        if table.totals[slot] == (change > 0):  # the value's first record, or its last
-            feature = table.features[f]
+        feature.records += change
+        _count(table, slot, label, change)
+        if feature.end > feature.stop:
+            _count(table, slots.even[f], label, change)
+        if table.totals[np.uint64(slot)] == (change > 0):  # the value's first record, or its last
             feature.values += change * (not (feature.numeric or feature.declared))
 
 
 @step
-def headroom(table: CountTable) -> int:
-    """Return how many records can be learnt before the table needs Python's attention."""
-    progress = table.progress[0]
-    return int(min(progress.next_recut - progress.seen, cell_room(table)))
-
-
-@step
-def first_uncounted(table: CountTable, values: Floats, slots: Ints, label: int) -> int:
+def first_uncounted(table: CountTable, values: Floats, slots: Slots, label: int) -> int:
     """Return a feature whose count would go negative without this record, or −1."""
-    for f in range(len(slots)):
-        if slots[f] == NO_SLOT:
+    for f in range(len(table.features)):
+        feature, slot = table.features[f], slots.counted[f]
+        if slot == NO_SLOT:
             counted = table.missing[f, label] > 0
         else:
-            counted = table.counts[slots[f], label] > 0
-            if counted and table.features[f].numeric:
-                counted = cell_holding(table, table.features[f], values[f], label) >= 0
+            counted = table.counts[slot, label] > 0
+            if counted and feature.end > feature.stop:
+                counted = table.counts[slots.even[f], label] > 0
+            if counted and feature.numeric:
+                counted = cell_holding(table, feature, values[f], label) >= 0
         if not counted:
             return f
     return -1

@@ -1,40 +1,83 @@
-"""Adaptive conformal inference on the dominance margin, kept as an account of misses.
+"""A promised coverage: a conformal threshold on the odds against a class, and an account.
 
-Each label adds the allowed miss rate to the account, and each miss takes 1 from it. The threshold
-rises as the account empties, and with nothing left the answer is all classes, which cannot miss.
-So the balance stays above −1, and after T prompt labels there are at most (1 − coverage)·T + 1
-misses, whatever the stream.
+The threshold is a quantile of the true classes' scores, older ones fading, so it is steady. The
+account makes the promise certain. Each label pays in the allowed miss rate, each miss takes out 1,
+and in debt the class is in every set. So the balance stays above −1, and after T prompt labels
+there are at most (1 − coverage)·T + 1 misses, whatever the stream.
 """
 
 import math
 
-from streamcredal.kernels.dominance import TIE
-from streamcredal.kernels.jit import record_kernel, step
-from streamcredal.kernels.table import CountTable, Rule
+import numpy as np
 
-# The most that easy times can save for hard ones. With this much, the answer is the credal set.
-FULL_ACCOUNT = 6.0
-_SCALE = 0.4
+from streamcredal.kernels.jit import kernel, step
+from streamcredal.kernels.table import NO_PROMISE, SCORE_BINS, CountTable, Structs
+from streamcredal.kernels.terms import is_class
+from streamcredal.schema.arrays import Bools, Floats
 
+UNJUDGED, COVERED, MISSED, JUDGED_ELSEWHERE = range(4)  # the verdict on a set issued earlier
 
-@step
-def threshold_of(table: CountTable, rule: Rule, features: int) -> float:
-    """Return the margin by which a class must be beaten to be left out."""
-    if rule.miss_rate == 0:
-        return TIE
-    balance = float(table.progress[0].spare_misses)
-    if balance <= 0:
-        return math.inf
-    # Margins are sums over the features, so they spread as the root of their number.
-    return TIE + _SCALE * math.sqrt(features + 1) * (FULL_ACCOUNT / balance - 1)
+FULL_ACCOUNT = 10.0  # the most that easy times can save for hard ones
+_AIM = 0.9  # of the allowed misses, so that the account is seldom in debt
+_FADING = 1 - 1 / 4000
+_BINS_IN_A_DOUBLING = 16
 
 
 @step
-def settle(table: CountTable, rule: Rule, missed: bool) -> None:
-    progress = table.progress[0]
-    progress.spare_misses = min(progress.spare_misses + rule.miss_rate - missed, FULL_ACCOUNT)
+def score_bin(odds: float) -> int:
+    return int(min(_BINS_IN_A_DOUBLING * np.log2(1 + np.log(max(odds, 1.0))), SCORE_BINS - 1))
 
 
-@record_kernel
-def settle_record(table: CountTable, rule: Rule, missed: bool) -> None:
-    settle(table, rule, missed)
+@step
+def _threshold(promise: Structs) -> float:
+    """Return the odds over which no more scores lie than may be missed, were there one more."""
+    total = 0.0
+    for k in range(SCORE_BINS):
+        total += promise.scores[k]
+    room = _AIM * promise.miss_rate * (total + 1) - 1
+    for k in range(SCORE_BINS - 1, 0, -1):
+        room -= promise.scores[k]
+        if room < 0:
+            top = float(np.exp(2 ** ((k + 1) / _BINS_IN_A_DOUBLING) - 1))
+            return math.inf if k == SCORE_BINS - 1 else top
+    return 0.0
+
+
+@kernel
+def set_thresholds(promises: Structs) -> None:
+    for p in range(len(promises)):
+        promises[p].threshold = _threshold(promises[p])
+
+
+@step
+def _keeps(table: CountTable, c: int, odds: float) -> bool:
+    if table.promise_of[c] == NO_PROMISE:
+        return False
+    promise = table.promises[table.promise_of[c]]
+    in_debt = promise.balance < 0 and not table.progress[0].debt_waived
+    return bool(in_debt or odds <= promise.threshold)
+
+
+@step
+def widen(table: CountTable, odds: Floats, answer: Bools) -> None:
+    for c in range(len(answer)):
+        answer[c] |= is_class(table, c) and _keeps(table, c, odds[c])
+
+
+@step
+def settle(table: CountTable, label: int, odds: float, held: bool, verdict: int) -> None:
+    """Learn from a true class: the odds against it, and whether the unwidened set held it."""
+    if table.promise_of[label] == NO_PROMISE:
+        return
+    promise = table.promises[table.promise_of[label]]
+    if verdict == UNJUDGED:
+        covered = held or (is_class(table, label) and _keeps(table, label, odds))
+        verdict = COVERED if covered else MISSED
+    if verdict != JUDGED_ELSEWHERE:
+        balance = promise.balance + promise.miss_rate - (verdict == MISSED)
+        promise.balance = min(balance, FULL_ACCOUNT)
+    if is_class(table, label):  # no threshold could have held a class that was unknown
+        for k in range(SCORE_BINS):
+            promise.scores[k] *= _FADING
+        promise.scores[0 if held else max(score_bin(odds), 1)] += 1
+        promise.threshold = _threshold(promise)

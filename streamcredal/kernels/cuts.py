@@ -1,4 +1,4 @@
-"""Fayyad and Irani's (1993) minimum description length cuts, over the cells."""
+"""Fayyad and Irani's (1993) minimum description length cuts, and even ones, over the cells."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcredal.kernels.cells import shift_at, value_of
-from streamcredal.kernels.jit import long_kernel, step
+from streamcredal.kernels.jit import kernel, long_kernel, step
+from streamcredal.kernels.spread import cell_of_rank, measure_spread
 from streamcredal.kernels.table import CountTable, Structs
 from streamcredal.schema.arrays import Bools, Floats, Ints
 
@@ -14,6 +15,7 @@ from streamcredal.schema.arrays import Bools, Floats, Ints
 # with the stream. After the first cut, each side must hold this many times the missing count.
 MISSING_MARGIN = 5
 _FEW_CLASSES = 8
+_MOST_EVEN_BINS = 32
 _LEAST_FLOAT = 5e-324
 _SMALL_N_LOG_N = np.arange(2**14) * np.log(np.maximum(np.arange(2**14), 1))
 
@@ -92,12 +94,13 @@ def _mark_mdl_cuts(below: Ints, cells: int, smallest: int, opens: Bools, terms: 
 
 
 @step
-def _median_split(below: Ints, cells: int) -> int:
-    records, best = below[cells, -1], 1
-    for split in range(2, cells):
-        if abs(2 * below[split, -1] - records) < abs(2 * below[best, -1] - records):
-            best = split
-    return best
+def _mark_even_cuts(below: Ints, cells: int, bins: int, opens: Bools) -> None:
+    """Cut at the edges of cells that come nearest to making bins of equal frequency."""
+    records = below[cells, -1]
+    for k in range(1, bins if cells > 1 else 1):
+        cell = cell_of_rank(below, cells, k * records // bins)
+        short, over = k * records - bins * below[cell, -1], bins * below[cell + 1, -1] - k * records
+        opens[min(max(cell + int(over < short), 1), cells - 1)] = True
 
 
 @step
@@ -132,7 +135,8 @@ def _accumulate(table: CountTable, feature: Structs, below: Ints) -> None:
 class Bins(NamedTuple):
     """The numeric features' new bins, one feature after another."""
 
-    widths: Ints  # by feature: how many it has
+    widths: Ints  # by feature: how many MDL bins it has
+    even_widths: Ints  # and how many of equal frequency, which follow them
     cuts: Floats
     counts: Ints  # bin × class
 
@@ -154,22 +158,43 @@ def _write_bins(
 
 @long_kernel
 def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
-    """Cut each numeric feature, and sum its bins from the cells. Return how many bins there are."""
+    """Measure and cut each numeric feature, and sum its bins. Return how many bins there are."""
     classes, capacity = len(table.class_counts), table.cell_keys.shape[1]
     below = np.zeros((capacity + 1, classes + 1), np.int64)
     terms, written = np.empty(classes, np.float64), 0
+    classes_learnt = np.count_nonzero(table.class_counts)
     for f in range(len(table.features)):
         feature = table.features[f]
         if not feature.numeric:
             continue
         _accumulate(table, feature, below)
+        measure_spread(table, feature, below)
         smallest, opens = 0, np.zeros(feature.cells + 1, np.bool_)
-        if not feature.at_random:
+        if not (feature.at_random or table.progress[0].even_bins):  # gaps widen its upper counts
             for c in range(classes):
                 smallest += MISSING_MARGIN * table.missing[f, c]
-        found = _mark_mdl_cuts(below, feature.cells, smallest, opens, terms)
-        if warming_up and not found and feature.cells > 1:
-            opens[_median_split(below, feature.cells)] = True  # or class counts alone would decide
+        if not _mark_mdl_cuts(below, feature.cells, smallest, opens, terms) and warming_up:
+            _mark_even_cuts(below, feature.cells, 2, opens)  # or class counts alone would decide
         bins.widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
         written += bins.widths[f]
+        if table.progress[0].even_bins and feature.cells > 1:
+            opens.fill(False)
+            even = round((feature.records / classes_learnt) ** (1 / 3))
+            _mark_even_cuts(below, feature.cells, min(max(even, 2), _MOST_EVEN_BINS), opens)
+            bins.even_widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
+            written += bins.even_widths[f]
     return written
+
+
+@kernel
+def even_cuts(table: CountTable, f: int, bins: int) -> Floats:
+    """Return the cuts that would give a numeric feature this many bins of equal frequency."""
+    feature = table.features[f]
+    below = np.zeros((feature.cells + 1, len(table.class_counts) + 1), np.int64)
+    opens, cuts, found = np.zeros(feature.cells + 1, np.bool_), np.empty(bins), 0
+    _accumulate(table, feature, below)
+    _mark_even_cuts(below, feature.cells, bins, opens)
+    for cell in range(1, feature.cells):
+        if opens[cell]:
+            cuts[found], found = _cut_before(table, feature, cell), found + 1
+    return cuts[:found]

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from streamcredal.kernels.evidence import count_bounds, is_value
 from streamcredal.kernels.jit import slow_step, step
 from streamcredal.kernels.joints import LARGE, SMALL
 from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs
+from streamcredal.kernels.terms import count_bounds, is_value
 
 TIE = 1e-9  # rounding must not turn a tie into dominance
 

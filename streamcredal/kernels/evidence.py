@@ -1,148 +1,137 @@
-"""From a coded record to the factors of the naive product."""
+"""The calibrated classifier's evidence: a log-likelihood ratio for each view and class."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import (
-    BEST,
-    NO_SLOT,
-    STRONG,
-    UNSEEN_SLOT,
-    CountTable,
-    Rule,
-    Structs,
-    struct_type,
-)
+from streamcredal.kernels.calibration import FIRST_VIEW, PAIRED_FEATURES, PAIRS, Calibration
+from streamcredal.kernels.jit import allocating_step, step
+from streamcredal.kernels.pairs import add_pair_ratios
+from streamcredal.kernels.table import NO_SLOT, CountTable, Structs, struct_type
+from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats, Ints
-from streamcredal.schema.vocabulary import UNSEEN
 
-# One feature's factor in the product.
-TERM = struct_type(
-    feature=np.int64,
-    slot=np.int64,  # NO_SLOT where a missing value is still to be reckoned with
-    tried=np.int64,  # the slot that dominance is being tested with
-    worst=np.int64,  # the one that gave the least margin
-    values=np.float64,  # V
-    value_prior=np.float64,  # α / V
-    total_prior=np.float64,  # α
-    at_random=np.bool_,
-)
+_GREATEST_STANDARD_SCORE = 3.0
+_STRAY_SCORE = 10.0  # a number further out than this is not on the scale that the slopes know
+
+SIZES = struct_type(views=np.int64, inputs=np.int64, used=np.int64, base=np.float64)
 
 
-@step
-def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) -> int:
-    """Binary search, written without a branch for the processor to mispredict."""
-    length = stop - start
-    while length > 1:
-        half = length >> 1
-        start += half * (ordered[np.uint64(start + half - 1)] < value)
-        length -= half
-    return int(start + (length == 1 and ordered[np.uint64(start)] < value))
+class Evidence(NamedTuple):
+    """What one record says. Only the first rows of each array are filled."""
+
+    sizes: (
+        Structs  # one SIZES: the rows filled, the views of single features, and their base weight
+    )
+    views: Ints  # each row's place among the weights
+    ratios: Floats  # row × class: e, and then w·e
+    flat_ratios: Floats  # the same memory
+    sloped: Ints  # the feature of each row of inputs
+    inputs: Floats  # row × class: what its slopes multiply
+    sums: Floats  # shared weight × class: the part of the logit that each one scales
+    spare: Floats  # 2 × class; weighing leaves the prior counts in the second row
+    gradients: Floats  # 2 × row
+    pair_bins: Ints
 
 
-@step
-def find_slots(table: CountTable, rows: Floats, i: int, slots: Ints) -> None:
-    """Fill `slots` with the slot that record `i` falls in, for each feature."""
-    for f in range(len(table.features)):
-        feature, value = table.features[f], rows[f, np.uint64(i)]
-        present = not math.isnan(value)
-        if feature.numeric:
-            slot = first_at_least(table.cuts, feature.start, feature.stop, value)
-        elif value == UNSEEN:
-            slot = UNSEEN_SLOT
-        else:
-            slot = feature.start + int(value if present else 0.0)
-        slots[f] = slot if present else NO_SLOT
-
-
-@step
-def is_value(table: CountTable, feature: Structs, slot: int) -> bool:
-    """Say whether a slot is one of the V values, rather than spare or never learnt."""
-    return bool(feature.numeric | feature.declared | (table.totals[np.uint64(slot)] > 0))
+@allocating_step
+def new_evidence(table: CountTable, rule: Calibration) -> Evidence:
+    features, classes = len(table.features), len(table.class_counts)
+    rows = 2 * features + (PAIRS if len(rule.paired) else 0)
+    indices = np.empty(rows + features + PAIRED_FEATURES, np.int64)
+    block = np.empty((rows + features + 5, classes))
+    return Evidence(
+        np.empty(1, SIZES),
+        indices[:rows],
+        block[:rows],
+        block.reshape(block.size),
+        indices[rows : rows + features],
+        block[rows : rows + features],
+        block[-5:-2],
+        block[-2:],
+        np.empty((2, rows)),
+        indices[rows + features :],
+    )
 
 
 @step
-def _was_ever_missing(table: CountTable, f: int) -> bool:
-    records = 0
-    for c in range(len(table.class_counts)):
-        records += table.missing[f, c]
-    return records > 0
+def _take_logarithms(numbers: Floats, count: int) -> None:
+    """Replace positive numbers by their logarithms, to within 10⁻¹⁰.
 
-
-@step
-def _collect(
-    table: CountTable, rule: Rule, slots: Ints, terms: Structs, priors: bool, rare: bool
-) -> int:
-    count = 0
-    for f in range(len(table.features)):
-        feature, slot = table.features[f], slots[f]
-        values = feature.values
-        present = slot != NO_SLOT  # too random to branch on
-        if rare and rule.missing_is_value and (values or feature.cells):
-            values = max(values, 1) + (not present or _was_ever_missing(table, f))
-        if values == 0 or not feature.selected:
-            continue
-        term = terms[np.uint64(count)]
-        term.feature, term.slot, term.at_random = f, slot, feature.at_random
-        term.value_prior = term.total_prior = 0.0
-        if priors:
-            if not (feature.numeric | feature.declared):  # V counts the record's own value
-                values += present & (table.totals[np.uint64(slot * present)] == 0)
-            elif values == 1 and rule.criterion == STRONG:  # a gap can be filled in only one way
-                term.at_random = True
-            term.values = values
-            term.value_prior, term.total_prior = rule.value_weight, rule.value_weight * values
-        if rare and rule.feature_weight:
-            term.value_prior += rule.feature_weight / values
-            term.total_prior += rule.feature_weight
-        count += present | feature.worst_case | (rare and rule.missing_is_value)
-    return count
-
-
-@step
-def collect_terms(
-    table: CountTable, rule: Rule, slots: Ints, terms: Structs, guessing: bool
-) -> int:
-    """Fill `terms` with the features that bear on a record, and return how many they are.
-
-    Each constant flag compiles to a loop of its own, so the paper's models pay for no other.
+    numba's own logarithm is not vectorised, and would take most of the classifier's time.
     """
-    if rule.missing_is_value or rule.feature_weight:
-        return _collect(table, rule, slots, terms, True, True)
-    if guessing or rule.value_weight or rule.criterion == BEST:
-        return _collect(table, rule, slots, terms, True, False)
-    return _collect(table, rule, slots, terms, False, False)
+    for k in range(count):
+        bits = np.float64(numbers[k]).view(np.int64) - 0x3FE6A09E667F3BCD  # those of √½
+        exponent = np.int64(0x4330000000000000 | ((bits >> 52) + 1024)).view(np.float64)
+        mantissa = np.int64((bits & (2**52 - 1)) + 0x3FE6A09E667F3BCD).view(np.float64)
+        t = (mantissa - 1) / (mantissa + 1)
+        u = t * t
+        series = 2 + u * (2 / 3 + u * (2 / 5 + u * (2 / 7 + u * (2 / 9 + u * (2 / 11)))))
+        numbers[k] = (exponent - (2.0**52 + 1024)) * 0.6931471805599453 + t * series
 
 
 @step
-def raw_counts(table: CountTable, term: Structs, slot: int, c: int) -> tuple[int, int]:
-    """Return n(a, c) and m(c)."""
-    # Unsigned indices spare numba's test for negative ones, in the hottest lines there are.
-    column = np.uint64(c)
-    return table.counts[np.uint64(slot), column], table.missing[np.uint64(term.feature), column]
+def _fill_ratios(
+    table: CountTable, feature: Structs, slot: int, bins: int, scales: Floats, ratios: Floats
+) -> None:
+    """Fill in P(v | c) / q(v), where q is the value's mean share in the classes that have it."""
+    counts = table.counts[np.uint64(slot)]
+    overall = (table.totals[np.uint64(slot)] + 0.5) / (feature.records + bins / 2)
+    shares = classes = 0.0
+    for c in range(len(ratios)):
+        has_it = scales[c] < 1
+        shares += (counts[c] + overall) * scales[c] if has_it else 0.0
+        classes += has_it
+    rarity = classes / shares
+    for c in range(len(ratios)):
+        ratios[c] = (counts[c] * rarity + 1) * scales[c]
 
 
 @step
-def count_bounds(table: CountTable, term: Structs, slot: int, c: int) -> tuple[float, float, float]:
-    """Return L, U and D: the lower count, the upper count and their total, each with its prior."""
-    count, missing = raw_counts(table, term, slot, c)
-    lower, total = count + term.value_prior, table.class_counts[c] + term.total_prior
-    if term.at_random:
-        return lower, lower, total - missing
-    return lower, lower + missing, total
+def gather(table: CountTable, rule: Calibration, work: Work, evidence: Evidence) -> None:
+    """Work out the evidence of each view that the record has, and the inputs to the slopes."""
+    slots, scales, views = work.slots, evidence.spare[0], 0
+    for f in range(len(table.features)):
+        feature, slot = table.features[f], slots.trusted[f]
+        if slot == NO_SLOT:
+            continue
+        for c in range(len(scales)):
+            scales[c] = 1 / (table.class_counts[c] - table.missing[f, c] + 1)
+        if feature.values and table.totals[np.uint64(slot)]:
+            _fill_ratios(table, feature, slot, feature.values, scales, evidence.ratios[views])
+            evidence.views[views], views = FIRST_VIEW + 2 * f, views + 1
+        bins = feature.end - feature.stop
+        if bins and table.totals[np.uint64(slots.even[f])]:
+            _fill_ratios(table, feature, slots.even[f], bins, scales, evidence.ratios[views])
+            evidence.views[views], views = FIRST_VIEW + 2 * f + 1, views + 1
+    sizes = evidence.sizes[0]
+    sizes.used = views
+    sizes.base = min(0.7, 2 / np.sqrt(max(views, 1)))  # the more views, the more they overlap
+    sizes.views = add_pair_ratios(
+        table, rule, work, evidence.pair_bins, evidence.views, evidence.ratios, views
+    )
+    _take_logarithms(evidence.flat_ratios, sizes.views * len(scales))
+    _gather_inputs(table, work, evidence)
 
 
 @step
-def is_class(table: CountTable, c: int) -> bool:
-    """Say whether a class has been declared or learnt."""
-    return bool(table.progress[0].classes_declared or table.class_counts[c] > 0)
-
-
-@step
-def count_classes(table: CountTable) -> int:
-    known = 0
-    for c in range(len(table.class_counts)):
-        known += is_class(table, c)
-    return known
+def _gather_inputs(table: CountTable, work: Work, evidence: Evidence) -> None:
+    """A nominal feature's input is its evidence, and a numeric one's is its standard score."""
+    sizes, rows, previous = evidence.sizes[0], 0, -1
+    for row in range(sizes.used):
+        f = (evidence.views[row] - FIRST_VIEW) >> 1
+        if f == previous:
+            continue
+        feature, inputs, previous = table.features[f], evidence.inputs[rows], f
+        if feature.numeric:
+            score = (work.slots.values[f] - feature.centre) * feature.scale
+            if not 0 < abs(score) < _STRAY_SCORE:
+                continue
+            score = min(max(score, -_GREATEST_STANDARD_SCORE), _GREATEST_STANDARD_SCORE)
+            for c in range(len(inputs)):
+                inputs[c] = sizes.base * score
+        else:
+            for c in range(len(inputs)):
+                inputs[c] = sizes.base * evidence.ratios[row, c]
+        evidence.sloped[rows], rows = f, rows + 1
+    sizes.inputs = rows

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from streamcredal.kernels.evidence import count_classes, is_class, raw_counts
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.joints import LARGE, SMALL
 from streamcredal.kernels.table import NO_SLOT, UNSEEN_SLOT, CountTable, Rule, Structs
+from streamcredal.kernels.terms import count_classes, is_class, raw_counts
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL
 

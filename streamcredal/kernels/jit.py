@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -92,8 +92,28 @@ def slow_step(function: Callable[P, R]) -> Callable[P, R]:
     return _step(function, inline=False)
 
 
+def allocating_step(function: Callable[P, R]) -> Callable[P, R]:
+    return cast("Callable[P, R]", register_jitable(_nrt=True, forceinline=True)(function))
+
+
+def by_rule(name: str, steps: Mapping[type, Any]) -> Callable[..., Any]:
+    """Make a step that is one of several, chosen by the type of its second argument."""
+
+    def call(*arguments: Any) -> Any:
+        return steps[type(arguments[1])](*arguments)
+
+    def compiled(*types: Any) -> Callable[..., Any]:
+        chosen: Callable[..., Any] = steps[types[1].instance_class]
+        return lambda *types: chosen(*types)  # noqa: PLW0108 (numba wants this very signature)
+
+    call.__name__ = call.__qualname__ = name
+    options = {"_nrt": False, "forceinline": True}
+    overload(call, jit_options=options, strict=False)(compiled)
+    return call
+
+
 def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a kernel that is called once a record, always with the same types.
+    """Compile a kernel that is called once a record, with the same types for one type of rule.
 
     numba takes longer to work out a table's type than the kernel takes to run, so only the first
     call does that. A table must therefore have passed `checked`, once, when it was made. Any
@@ -102,18 +122,22 @@ def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
     if numba.config.DISABLE_JIT:
         return kernel(function)
     dispatcher: Any = kernel(function)
-    compiled: Any = None
-    arrays: list[tuple[int, tuple[Any, ...]]] = []
+    by_rule_type: dict[type, Callable[..., Any]] = {}
+
+    def prepare(arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        compiled: Callable[..., Any] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        forms = {i: _form(a) for i, a in enumerate(arguments) if isinstance(a, np.ndarray)}
+
+        def checking(*arguments: Any) -> Any:
+            if any(_form(arguments[position]) != form for position, form in forms.items()):
+                raise TypeError(f"{function.__name__} was given an array of another type")
+            return compiled(*arguments)
+
+        by_rule_type[type(arguments[1])] = checking if forms else compiled
+        return by_rule_type[type(arguments[1])]
 
     def call(*arguments: Any) -> Any:
-        nonlocal compiled, arrays
-        if compiled is None:
-            arrays = [(i, _form(a)) for i, a in enumerate(arguments) if isinstance(a, np.ndarray)]
-            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        for position, form in arrays:
-            if _form(arguments[position]) != form:
-                raise TypeError(f"{function.__name__} was given an array of another type")
-        return compiled(*arguments)
+        return (by_rule_type.get(type(arguments[1])) or prepare(arguments))(*arguments)
 
     return cast("Callable[P, R]", call)
 
@@ -125,6 +149,6 @@ def _form(array: Any) -> tuple[Any, ...]:
 def checked(arrays: T, like: T) -> T:
     """Return a named tuple of arrays, or raise unless each has the type of its twin in `like`."""
     for name, array, model in zip(arrays._fields, arrays, like, strict=True):
-        if _form(array) != _form(model):
+        if isinstance(model, np.ndarray) and _form(array) != _form(model):
             raise TypeError(f"the array {name} is not of the type that the kernels are made for")
     return arrays

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from streamcredal.kernels.evidence import (
+from streamcredal.kernels.jit import step
+from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs, struct_type
+from streamcredal.kernels.terms import (
     count_bounds,
     is_class,
     is_value,
     raw_counts,
 )
-from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs, struct_type
 
 # Equation 6 is h(x) = A′(s − x) / B″(x), where A falls, B rises, and each depends on one class.
 JOINT = struct_type(

@@ -1,22 +1,22 @@
 """Classify, then learn: the loop behind records, frames and the service alike."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamcredal.kernels.cells import add_to_cells
-from streamcredal.kernels.counting import count_in_slots, headroom
-from streamcredal.kernels.coverage import settle, threshold_of
-from streamcredal.kernels.criteria import keep_overlapping, keep_undominated
-from streamcredal.kernels.evidence import TERM, collect_terms, count_classes, find_slots
-from streamcredal.kernels.guesses import guess, normalise
+from streamcredal.kernels import families
+from streamcredal.kernels.counting import count_in_slots
+from streamcredal.kernels.coverage import UNJUDGED, settle, widen
+from streamcredal.kernels.families import AnyRule
+from streamcredal.kernels.guard import keep_what_is_at_stake, watch
 from streamcredal.kernels.jit import long_kernel, step
-from streamcredal.kernels.joints import JOINT, bound_joints, bound_posteriors
-from streamcredal.kernels.table import BEST, CREDAL, NO_SLOT, Batch, CountTable, Rule, Structs
+from streamcredal.kernels.slots import OUT_OF_RANGE, fate_of, find_slots
+from streamcredal.kernels.table import NO_SLOT, Batch, CountTable
+from streamcredal.kernels.terms import count_classes, is_class
+from streamcredal.kernels.work import Work, new_work
 from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.labels import NO_LABEL
-
-UNJUDGED, COVERED, MISSED = range(3)
 
 
 class Extras(NamedTuple):
@@ -32,114 +32,105 @@ class Outputs(NamedTuple):
     sets: Bools  # record × class
     best: Ints  # the most probable class, or NO_LABEL
     probabilities: Floats  # record × class; only together with `best`
-    unseen: Bools  # record × feature: a nominal value that no learnt record had
-
-
-class Work(NamedTuple):
-    """Scratch space, used again for each record."""
-
-    slots: Ints
-    terms: Structs
-    joints: Structs
-    points: Floats
-    hints: Ints
+    fates: NDArray[np.int8]  # record × feature: what became of the value
+    set_aside: Ints  # 2 × feature: how many values were out of range, and how many had drifted
 
 
 @step
-def classify(
-    table: CountTable, rule: Rule, terms: Structs, joints: Structs, points: Floats, answer: Bools
+def guard(
+    table: CountTable, rule: AnyRule, work: Work, own: Any, leader: int, used: bool, answer: Bools
 ) -> None:
+    open_classes = 0
+    for c in range(len(answer)):
+        answer[c] |= is_class(table, c) & (not used)
+        open_classes += not answer[c]
+        work.at_stake[c] = 0.0
+    for f in range(len(table.features) if open_classes else 0):
+        if work.slots.trusted[f] == NO_SLOT:
+            families.reckon_missing(table, rule, work, own, f, leader)
+    keep_what_is_at_stake(table, work, answer)
+
+
+@step
+def classify(table: CountTable, rule: AnyRule, work: Work, own: Any, answer: Bools) -> int:
+    """Mark the set before any promise widens it, and return its leader; NO_LABEL for no set."""
     if count_classes(table) < 2:  # one known class must not look like a confident diagnosis
-        return
-    if rule.criterion == BEST:
-        answer[guess(table, rule, terms, points)] = True
-        return
-    bound_joints(table, rule, terms, joints)
-    threshold = threshold_of(table, rule, len(terms))
-    if rule.criterion == CREDAL:
-        keep_undominated(table, rule, terms, joints, threshold, answer)
-    else:
-        bound_posteriors(joints)
-        keep_overlapping(table, rule, joints, threshold, answer)
+        return NO_LABEL
+    leader, used = families.choose(table, rule, work, own, answer)
+    if table.progress[0].guarded:
+        guard(table, rule, work, own, leader, used, answer)
+    return int(leader)
 
 
 @step
-def posterior(table: CountTable, rule: Rule, terms: Structs, probabilities: Floats) -> int:
-    """Fill in the posterior probabilities, and return the best class."""
-    best = guess(table, rule, terms, probabilities)
-    if best != NO_LABEL:
-        normalise(probabilities)
-    return best
-
-
-@step
-def _answer(table: CountTable, rule: Rule, work: Work, answers: Outputs, i: int) -> None:
-    terms = work.terms[: collect_terms(table, rule, work.slots, work.terms, len(answers.best) > 0)]
-    if len(answers.sets):
-        classify(table, rule, terms, work.joints, work.points, answers.sets[i])
-    if len(answers.best):
-        points = answers.probabilities[i] if len(answers.probabilities) else work.points
-        answers.best[i] = posterior(table, rule, terms, points)
-    if len(answers.unseen):
-        for f in range(len(work.slots)):
-            nominal = work.slots[f] != NO_SLOT and not table.features[f].numeric
-            answers.unseen[i, f] = nominal and table.totals[work.slots[f]] == 0
-
-
-@step
-def _learn(
-    table: CountTable, rule: Rule, label: int, extras: Extras, answers: Outputs, work: Work, i: int
-) -> None:
-    if rule.miss_rate and len(answers.sets) and count_classes(table) >= 2:
-        verdict = extras.verdicts[i] if len(extras.verdicts) else UNJUDGED
-        settle(
-            table, rule, not answers.sets[i, label] if verdict == UNJUDGED else verdict == MISSED
-        )
+def learn(table: CountTable, rule: AnyRule, work: Work, own: Any, label: int, leader: int) -> None:
+    families.learn(table, rule, work, own, label, leader)
+    if table.progress[0].guarded:
+        watch(table, work.slots, label)
     count_in_slots(table, work.slots, label, 1)
-    if len(extras.expiring.labels) and extras.expiring.labels[i] != NO_LABEL:
-        find_slots(table, extras.expiring.rows, i, work.slots)
-        count_in_slots(table, work.slots, extras.expiring.labels[i], -1)
+
+
+@step
+def unlearn(table: CountTable, rule: AnyRule, work: Work, own: Any, label: int) -> None:
+    count_in_slots(table, work.slots, label, -1)
+    families.unlearn(table, rule, work, own, label)
+
+
+@step
+def _report_values(table: CountTable, work: Work, outputs: Outputs, i: int) -> None:
+    for f in range(len(table.features)):
+        if work.slots.trusted[f] != work.slots.counted[f]:
+            outputs.set_aside[fate_of(table, work.slots, f) - OUT_OF_RANGE, f] += 1
+    for f in range(outputs.fates.shape[1] if len(outputs.fates) else 0):
+        outputs.fates[i, f] = fate_of(table, work.slots, f)
 
 
 @step
 def _run(
     table: CountTable,
-    rule: Rule,
+    rule: AnyRule,
     batch: Batch,
     extras: Extras,
     start: int,
-    answers: Outputs,
+    outputs: Outputs,
     work: Work,
+    own: Any,
 ) -> int:
-    stop, room = start, headroom(table)
-    while stop < len(batch.labels) and room:
-        find_slots(table, batch.rows, stop, work.slots)
-        if len(answers.sets) or len(answers.best):
-            _answer(table, rule, work, answers, stop)
-        if batch.labels[stop] != NO_LABEL:
-            _learn(table, rule, batch.labels[stop], extras, answers, work, stop)
-            room -= 1
-        stop += 1
-    add_to_cells(table, batch.rows, batch.labels, start, stop, work.hints)
-    return stop
+    progress = table.progress[0]
+    for i in range(start, len(batch.labels)):
+        if progress.seen == progress.next_recut:
+            return i
+        label, leader, held = batch.labels[i], NO_LABEL, False
+        find_slots(table, batch.rows, i, work.slots)
+        _report_values(table, work, outputs, i)
+        if len(outputs.sets):
+            leader = classify(table, rule, work, own, outputs.sets[i])
+        if leader != NO_LABEL and len(table.promises):
+            held = label != NO_LABEL and outputs.sets[i, label]
+            widen(table, work.odds, outputs.sets[i])
+        if len(outputs.best):
+            outputs.best[i] = families.predict(table, rule, work, own, leader)
+            for c in range(len(work.odds) if len(outputs.probabilities) else 0):
+                outputs.probabilities[i, c] = work.probabilities[c]
+        if label == NO_LABEL:
+            continue
+        if leader != NO_LABEL and len(table.promises):
+            verdict = extras.verdicts[i] if len(extras.verdicts) else UNJUDGED
+            settle(table, label, work.odds[label], held, verdict)
+        learn(table, rule, work, own, label, leader)
+        if len(extras.expiring.labels) and extras.expiring.labels[i] != NO_LABEL:
+            find_slots(table, extras.expiring.rows, i, work.slots)
+            unlearn(table, rule, work, own, extras.expiring.labels[i])
+    return len(batch.labels)
 
 
 @long_kernel
 def run_records(
-    table: CountTable, rule: Rule, batch: Batch, extras: Extras, start: int, answers: Outputs
+    table: CountTable, rule: AnyRule, batch: Batch, extras: Extras, start: int, outputs: Outputs
 ) -> int:
-    """Answer each record from `start` on, then learn it if it has a label.
+    """Answer each record from `start` on, then learn it if it has a label, but for its cells.
 
-    Return the first record not done, which is early if a recut is due or the cells are full.
+    Return the first record not done, which is early if a recut is due.
     """
-    features, classes = len(table.features), len(table.class_counts)
-    work = Work(
-        np.empty(features, np.int64),
-        np.empty(features, TERM),
-        np.empty(classes, JOINT),
-        np.empty(classes, np.float64),
-        np.zeros(4096, np.int64),
-    )
-    while start < len(batch.labels) and headroom(table):
-        start = _run(table, rule, batch, extras, start, answers, work)
-    return start
+    own = families.new_own(table, rule)
+    return _run(table, rule, batch, extras, start, outputs, new_work(table), own)

@@ -16,6 +16,9 @@ Structs = Any  # an array of one of the struct types here, or one of its items
 
 UNSEEN_SLOT = 0  # belongs to no feature, so its counts stay zero
 NO_SLOT = -1
+NO_PROMISE = -1
+SCORE_BINS = 152
+MISTRUST = 1e6  # the doubt over which a feature is set aside
 MAX_CELLS = 1024  # of a feature, unless its values lie in over MAX_CELLS / LEAST_CAP binades
 LEAST_CAP = 32
 BINADES = 4096
@@ -23,13 +26,22 @@ CREDAL, INTERVAL, STRONG, BEST = range(4)  # the criteria that make a set
 SEVERAL = 2**63 - 1  # the key of a NaN, which no cell holds
 
 
-def struct_type(**fields: type) -> np.dtype[Any]:
+def struct_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 FEATURE = struct_type(
     start=np.int64,  # its slots are start to stop
     stop=np.int64,
+    end=np.int64,  # and those of its bins of equal frequency, if any, stop to end
+    records=np.int64,  # that have a value
+    records_at_cut=np.int64,
+    doubt=np.float64,  # how much recent labels have contradicted it
+    low=np.float64,  # a number outside these, or between 0 and `tiny`, is far
+    high=np.float64,
+    tiny=np.float64,
+    centre=np.float64,
+    scale=np.float64,  # 1 / standard deviation, or 0 if there is none
     values=np.int64,  # V: values declared or learnt, or bins; 0 for a numeric feature with no cut
     grid=np.int64,  # a numeric feature's row in the cell arrays
     cap=np.int64,  # the most cells that one binade may have
@@ -45,8 +57,20 @@ FEATURE = struct_type(
 PROGRESS = struct_type(
     seen=np.int64,  # records ever learnt, which forgetting does not lower
     next_recut=np.int64,
-    spare_misses=np.float64,  # under a promised coverage
+    unsettled=np.int64,  # records since the last recut whose numbers have moved
+    patience=np.int64,  # how many of them bring the next recut forward
+    edition=np.int64,  # of `counts_at_cut`, by which a stale divergence is known
     classes_declared=np.bool_,
+    guarded=np.bool_,
+    even_bins=np.bool_,  # whether numeric features have bins of equal frequency too
+    debt_waived=np.bool_,  # from when a model file is opened until it is next given a label
+)
+
+PROMISE = struct_type(
+    miss_rate=np.float64,  # 1 − the promised coverage
+    balance=np.float64,  # misses to spare
+    threshold=np.float64,  # a class is kept if the odds against it are no greater
+    scores=(np.float64, SCORE_BINS),  # a histogram of the odds against the true classes
 )
 
 
@@ -60,6 +84,12 @@ class CountTable(NamedTuple):
     missing: Ints  # m(c): feature × class
     counts: Ints  # n(a, c): slot × class
     totals: Ints  # n(a): by slot
+    counts_at_cut: Ints  # the counts at the last recut, less any that have left since
+    divergences: (
+        Floats  # the guard's cache: a row holds one for each class, its key and its edition
+    )
+    promises: Structs  # a PROMISE for all the classes, or for each that is named, or none
+    promise_of: Ints  # by class
     cuts: Floats  # by slot: the greatest number in a bin
     cell_keys: Ints  # grid × capacity: the least key of each occupied cell, in order
     cell_places: Ints  # grid × capacity: each one's row of cell_counts, then the free rows
@@ -79,7 +109,7 @@ class Batch(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """How a classifier turns counts into an answer.
+    """How a naive classifier turns counts into an answer.
 
     A value's prior count is `value_weight + feature_weight / V`, and a class's is `class_weight`.
     """
@@ -91,4 +121,3 @@ class Rule(NamedTuple):
     criterion: int = CREDAL
     exponent: float = 1.0  # Hand and Yu's B
     missing_is_value: bool = False
-    miss_rate: float = 0.0  # 1 − the promised coverage, or 0 for no promise

@@ -32,7 +32,12 @@ class Progress(msgspec.Struct):
     waiting: int = 0  # these two show whether the ledger read back is whole
     id_blocks: int = 0
     ledger_start: int = 0
-    spare_misses: float = 0.0  # each shard keeps the promised coverage on its own records
+    account: dict[str, float] = {}  # each shard keeps the promised coverage on its own records
+    spare_misses: float = 0.0  # format 1's one balance
+
+    def __post_init__(self) -> None:
+        if self.spare_misses:
+            self.account, self.spare_misses = {"": self.spare_misses}, 0.0
 
 
 class Change(msgspec.Struct, tag="change"):

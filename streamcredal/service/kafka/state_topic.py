@@ -188,7 +188,7 @@ class Replica:
             if live is not None and live is not shard.model:
                 self.blueprint.apply(delta, live)
         shard.progress = write.progress
-        shard.model.spare_misses = write.progress.spare_misses
+        shard.model.account = write.progress.account
         shard.unsealed_ids += write.ids
         return False
 
@@ -209,7 +209,10 @@ def export(config: Config) -> Model:
         for p, offset in replica.group_offsets.items():
             if offset.offset > replica.shards[p].progress.next_offset:
                 raise topics.state_lost(clients, "is behind the group's offsets")
-        # The shards' thresholds differ; the file gets the most cautious of those in use.
-        used = [shard.model for shard in replica.shards if shard.model.n_learnt]
-        replica.model.spare_misses = min((model.spare_misses for model in used), default=0.0)
+        # The shards' accounts differ; the file gets the most cautious of those in use.
+        used = [shard.model.account for shard in replica.shards if shard.model.n_learnt]
+        replica.model.account = {
+            key: min((account[key] for account in used), default=0.0)
+            for key in replica.model.account
+        }
         return replica.model

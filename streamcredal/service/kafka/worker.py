@@ -109,11 +109,11 @@ class Worker(TransactionLoop):
         self._processor.model = replica.model
         for p, messages in batches.items():
             shard = replica.shards[p]
-            replica.model.spare_misses = shard.model.spare_misses
+            replica.model.account = shard.model.account
             output = self._processor.process(p, self._state.ledgers[p], messages, time.time())
             if output.halt:
                 raise output.halt
-            shard.model.spare_misses = replica.model.spare_misses
+            shard.model.account = replica.model.account
             if shard.model is not replica.model:
                 for delta in output.deltas:
                     replica.blueprint.apply(delta, shard.model)
@@ -188,7 +188,7 @@ class Worker(TransactionLoop):
             len(ledger.waiting),
             len(ledger.blocks),
             ledger.start,
-            shard.model.spare_misses,
+            shard.model.account,
         )
         shard.origin = self._state.origin
         # Written beside a snapshot too, so that followers need not rebuild their models.

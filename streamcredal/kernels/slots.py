@@ -1,0 +1,76 @@
+"""Where a coded record falls among the slots, and which of its values can be trusted."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamcredal.kernels.jit import allocating_step, step
+from streamcredal.kernels.table import MISTRUST, NO_SLOT, UNSEEN_SLOT, CountTable, Structs
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.vocabulary import UNSEEN
+
+USED, MISSING, NEVER_SEEN, OUT_OF_RANGE, DRIFTED = range(5)  # what became of a feature's value
+
+
+class Slots(NamedTuple):
+    """One record's slots, by feature."""
+
+    values: Floats  # as coded
+    counted: Ints  # of its value or its MDL bin; NO_SLOT if it is missing
+    even: Ints  # of its bin of equal frequency, where there are such bins
+    trusted: Ints  # as `counted`, but NO_SLOT too where the guard sets the value aside
+
+
+@allocating_step
+def new_slots(features: int) -> Slots:
+    block = np.empty((3, features), np.int64)
+    return Slots(np.empty(features), block[0], block[1], block[2])
+
+
+@step
+def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) -> int:
+    """Binary search, written without a branch for the processor to mispredict."""
+    length = stop - start
+    while length > 1:
+        half = length >> 1
+        start += half * (ordered[np.uint64(start + half - 1)] < value)
+        length -= half
+    return int(start + (length == 1 and ordered[np.uint64(start)] < value))
+
+
+@step
+def is_far(feature: Structs, value: float) -> bool:
+    """Say whether a number is far outside those learnt. Zero is the same in every unit."""
+    return bool(
+        (value < feature.low) | (value > feature.high) | ((value > 0) & (value < feature.tiny))
+    )
+
+
+@step
+def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
+    guarded = table.progress[0].guarded
+    for f in range(len(table.features)):
+        feature, value = table.features[f], rows[f, np.uint64(i)]
+        present, doubtful = not math.isnan(value), feature.doubt > MISTRUST
+        if feature.numeric:
+            slot = first_at_least(table.cuts, feature.start, feature.stop, value)
+            doubtful |= guarded & is_far(feature, value)
+            slots.even[f] = first_at_least(table.cuts, feature.stop, feature.end, value)
+        elif value == UNSEEN:
+            slot = UNSEEN_SLOT
+        else:
+            slot = feature.start + int(value if present else 0.0)
+        slots.values[f] = value
+        slots.counted[f] = slot if present else NO_SLOT
+        slots.trusted[f] = slot if present & (not doubtful) else NO_SLOT
+
+
+@step
+def fate_of(table: CountTable, slots: Slots, f: int) -> int:
+    feature = table.features[f]
+    if slots.counted[f] == NO_SLOT:
+        return MISSING
+    if slots.trusted[f] == NO_SLOT:
+        return OUT_OF_RANGE if is_far(feature, slots.values[f]) else DRIFTED
+    return USED if feature.numeric or table.totals[slots.counted[f]] else NEVER_SEEN
