@@ -6,7 +6,7 @@ from streamcredal.errors import InputError, LimitError
 from streamcredal.schema.values import is_missing, without_point
 
 MAX_ID_LENGTH = 256
-_EXACT_FLOATS = 2**53
+EXACT_FLOATS = 2**53  # from here on, a float cannot hold every whole number
 
 
 def id_key(identifier: Any) -> str | None:
@@ -21,7 +21,7 @@ def id_key(identifier: Any) -> str | None:
         return None
     if type(identifier) not in (str, int, float):
         raise InputError("an id must be text or a number", "missing_id")
-    if type(identifier) is float and abs(identifier) >= _EXACT_FLOATS:
+    if type(identifier) is float and abs(identifier) >= EXACT_FLOATS:
         raise InputError(
             "a long id has been written as a float, which has lost its last digits; "
             "write ids as text or as whole numbers",
