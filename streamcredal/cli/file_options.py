@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser, columns: bool = True) -> None
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="CSV, ARFF, JSON Lines, Parquet or .xlsx; .gz too; - reads a pipe",
+        help="CSV, ARFF, JSON, Parquet or .xlsx; .gz too; - reads a pipe",
     )
     group = parser.add_argument_group("reading the file (options with COL or TEXT may be repeated)")
     many: dict[str, Any] = {"action": "append", "default": [], "metavar": "COL"}
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser, columns: bool = True) -> None
         group.add_argument("--target", metavar="COL", help="the column of labels")
         group.add_argument("--id", metavar="COL", help="the column of ids (default: one named id)")
         group.add_argument("--ignore", **many, help="a column to leave out")
+        group.add_argument("--feature", **many, help="a column to learn, though it is like an id")
         group.add_argument(
             "--nominal", **many, help="a column of codes rather than numbers, or all"
         )
@@ -45,10 +46,17 @@ def file_options(
     given, expected = vars(arguments), expected or Expected()
     names = ("target", "id", "missing", "ignore", "ignore_case", "keep_case")
     rules = ReadingRules(**{name: given[name] for name in names if name in given})
-    if given.get("nominal") and expected.complete:
-        raise InputError("--nominal cannot be used with --config, which lists the features")
+    for flag in ("nominal", "feature"):
+        if given.get(flag) and expected.complete:
+            raise InputError(f"--{flag} cannot be used with --config, which lists the features")
     if not (rules.target or expected.rules.target):
         raise InputError("name the column of labels with --target")
     return FileOptions(
-        rules, given.get("nominal", ()), arguments.decimal, arguments.encoding, expected, notify
+        rules,
+        given.get("nominal", ()),
+        arguments.decimal,
+        arguments.encoding,
+        expected,
+        notify,
+        features=given.get("feature", ()),
     )

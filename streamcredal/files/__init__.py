@@ -1,1 +1,1 @@
-"""Reading tables, and writing results and models."""
+"""Reading and writing users' tables."""

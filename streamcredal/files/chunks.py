@@ -1,15 +1,20 @@
 """Chunks of clean records, and joining and reordering them."""
 
+import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcredal.files.cells import distinct_cells
+from streamcredal.errors import InputError
+from streamcredal.files.raw_columns import distinct_cells
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.columns import Column, Columns, Factors, cells_of
+from streamcredal.schema.ids import id_key
 
 _SHUFFLED_ROWS = 50_000
+_ROUNDED = re.compile(r"[1-9](?:\.[0-9]+)?[eE]\+[0-9]{2}")  # as a spreadsheet shows a long number
 
 
 class Chunk(NamedTuple):
@@ -24,8 +29,39 @@ class Chunk(NamedTuple):
         ids = [f"{prefix}{number}" for number in numbers] if prefix else numbers
         if self.id_cells is None:
             return ids
-        given = cells_of(distinct_cells("id", self.id_cells))
-        return [number if id in (None, "") else id for id, number in zip(given, ids, strict=True)]
+        cells = distinct_cells("id", self.id_cells)
+        distinct = []
+        for index, cell in enumerate(cells.values):
+            try:
+                distinct.append(_id_of(cell))
+            except InputError as error:
+                row = numbers[int((cells.indices == index).argmax())]
+                error.args = (f"data row {row}: {error}",)
+                raise
+        given = cells_of(Factors(distinct, cells.indices))
+        return [number if id is None else id for id, number in zip(given, ids, strict=True)]
+
+
+def _id_of(cell: Any) -> Any:
+    """Return an id as it is compared, but as a number if the file has it so; or None."""
+    if isinstance(cell, str) and _ROUNDED.fullmatch(cell):
+        raise InputError(
+            f"the id {cell} has been written as a float, which has lost its last digits; "
+            "save the ids as text"
+        )
+    if isinstance(cell, str | Decimal):
+        return id_key(str(cell))
+    if isinstance(cell, float):
+        if id_key(cell) is None:
+            return None
+        return int(cell) if cell.is_integer() else cell
+    return cell
+
+
+def _id_cells(chunk: Chunk) -> list[Any]:
+    if chunk.id_cells is None:
+        return [None] * chunk.features.length
+    return cells_of(distinct_cells("id", chunk.id_cells))
 
 
 def _joined_column(parts: Sequence[Column | None], lengths: Sequence[int]) -> Column:
@@ -53,7 +89,7 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
     labels = _joined_column([chunk.labels for chunk in chunks], lengths)
     assert isinstance(labels, Factors)
     has_ids = any(chunk.id_cells is not None for chunk in chunks)
-    ids = [id for chunk in chunks for id in chunk.ids()] if has_ids else None
+    ids = [cell for chunk in chunks for cell in _id_cells(chunk)] if has_ids else None
     return Chunk(Columns(columns, sum(lengths)), labels, ids, np.arange(sum(lengths)))
 
 

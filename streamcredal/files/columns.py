@@ -1,44 +1,33 @@
-"""Cleaning one column of a file, chunk by chunk, and naming the cell when that cannot be done."""
+"""Cleaning a feature's column, chunk by chunk, and naming the cell when that cannot be done."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from streamcredal.errors import MAX_CLASSES, InputError, LimitError
-from streamcredal.files.cells import Notation, distinct_cells
+from streamcredal.errors import InputError, LimitError
+from streamcredal.files.notation import Notation
+from streamcredal.files.raw_columns import cell_error, distinct_cells, rows_by_value
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.columns import Factors
-from streamcredal.schema.labels import label_key
-from streamcredal.schema.values import are_yes_no_letters, nominal_value
+from streamcredal.schema.values import is_missing, nominal_value, without_case
 from streamcredal.schema.vocabulary import Vocabulary
 
 _ENOUGH_TO_JUDGE = 20
 
 
-def _outline(text: str) -> str:
-    """Reduce a value to what stays when it is typed carelessly."""
-    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-
-
-def rows_by_value(factors: Factors) -> list[int]:
-    """Return how many rows have each distinct value."""
-    counts: list[int] = np.bincount(factors.indices + 1, minlength=len(factors.values) + 1).tolist()
-    return counts[1:]
-
-
-def cell_error(name: str, cells: Factors, index: int, before: int, problem: str) -> InputError:
-    row = before + 1 + int((cells.indices == index).argmax())
-    return InputError(f"column {name!r}, data row {row}: {cells.values[index]!r:.60} {problem}")
+def differ_only_in_case(name: str, values: Collection[Any]) -> bool:
+    """Say whether any two of the values do."""
+    texts = {nominal_value(name, value) for value in values}
+    return len(set(map(without_case, texts))) < len(texts)
 
 
 def looks_numeric(cells: Factors, notation: Notation) -> bool | None:
     """Say whether a column is numbers, perhaps with stray text; None if it has no value yet."""
     rows, distinct = Counter[bool](), Counter[bool]()
     for cell, count in zip(cells.values, rows_by_value(cells), strict=True):
-        if not notation.is_missing(cell):
+        if not notation.rules.is_missing(cell):
             is_number = notation.number(cell) is not None
             rows[is_number] += count
             distinct[is_number] += 1
@@ -51,7 +40,7 @@ def looks_like_an_id(cells: Factors, notation: Notation) -> bool:
     counts = [
         count
         for cell, count in zip(cells.values, rows_by_value(cells), strict=True)
-        if not notation.is_missing(cell)
+        if not notation.rules.is_missing(cell)
     ]
     return sum(counts) >= _ENOUGH_TO_JUDGE and len(counts) > 0.8 * sum(counts)
 
@@ -80,15 +69,39 @@ class NumericColumn:
 
 
 class NominalColumn:
-    """Cleans a nominal column. `letter_case` is "keep", "fold", or None to ask if it matters."""
+    """Cleans a nominal column, giving each value as it was declared or first spelt.
+
+    Parameters
+    ----------
+    declared
+        All the values that it may have, or none if any is accepted.
+    asks_about_case
+        Whether to refuse undeclared values that differ only in letter case, where no rule says
+        if they are one.
+    """
 
     def __init__(
-        self, name: str, notation: Notation, declared: Collection[Any], letter_case: str | None
+        self,
+        name: str,
+        notation: Notation,
+        declared: Collection[Any] = (),
+        asks_about_case: bool = True,
     ) -> None:
-        self.name, self.notation, self.letter_case = name, notation, letter_case
-        self.vocabulary = Vocabulary(name, declared, inferred=False)
-        self.spellings: dict[str, Any] = {}  # the first of each value
-        self._by_folded = {_outline(text): text for text in self.vocabulary.codes}
+        self.name, self.notation, self._declared = name, notation, list(declared)
+        self._asks_about_case = asks_about_case and name not in notation.rules.keep_case
+        self._vocabulary = Vocabulary(name, declared, notation.rules)
+        self.spellings: dict[str, Any] = {}  # by the vocabulary's text for each value
+        for value in declared:
+            self.spellings.setdefault(self._vocabulary.text_of(value) or "", value)
+        self._by_any_case = {without_case(text): text for text in self.spellings}
+
+    @property
+    def values_to_declare(self) -> list[Any]:
+        """The declared values, if a model that was not told of them would merge or drop any."""
+        values = self._declared
+        if any(map(is_missing, values)):
+            return values
+        return values if len(Vocabulary(self.name).new_values(values)) < len(self.spellings) else []
 
     def clean(self, column: Any, before: int) -> Factors:
         cells = distinct_cells(self.name, column)
@@ -99,77 +112,31 @@ class NominalColumn:
             except LimitError as error:
                 raise LimitError(f"{error} with --ignore {self.name!r}") from None
             except InputError as error:
-                raise cell_error(self.name, cells, index, before, f"is refused: {error}") from None
+                problem = f"is refused: {error}{self._hint(cell, error)}"
+                raise cell_error(self.name, cells, index, before, problem) from None
         return Factors(values, cells.indices)
 
     def _value(self, cell: Any) -> Any:
-        vocabulary = self.vocabulary
-        if self.notation.is_missing(cell) and not (
-            vocabulary.declared and cell in vocabulary.codes
-        ):
+        vocabulary = self._vocabulary
+        as_written = cell in vocabulary.codes or self.notation.rules.marks_missing(cell)
+        value = cell if as_written else self.notation.with_point(cell)
+        text = vocabulary.text_of(value)
+        if text is None:
             return None
-        value = self.notation.with_point(cell)
-        text = nominal_value(self.name, value)
-        first = self._by_folded.setdefault(_outline(text), text)
-        if first != text and self.letter_case != "keep" and text not in vocabulary.codes:
-            if self.letter_case != "fold" and not are_yes_no_letters(self._by_folded):
+        if text not in self.spellings:
+            alike = self._by_any_case.setdefault(without_case(text), text)
+            if alike != text and self._asks_about_case:
                 raise InputError(
-                    f"it differs from {first!r} only in case or the like. If they are one, use "
+                    f"it differs from {alike!r} only in case or the like. If they are one, use "
                     f"--ignore-case {self.name!r}; if two, --keep-case {self.name!r}"
                 )
-            value = text = first
-        if vocabulary.declared:
-            vocabulary.code(value)
-        elif text not in self.spellings:
-            vocabulary.check_size(len(self.spellings) + 1)
-        self.spellings.setdefault(text, value)
-        return value
+            vocabulary.check_size(1)
+            vocabulary.extend([text])
+            self.spellings[text] = value
+        return self.spellings[text]
 
-
-class LabelColumn:
-    """Matches labels whatever their letter case, to given classes or to those that it has seen."""
-
-    def __init__(self, name: str, notation: Notation, classes: Collection[Any]) -> None:
-        self.name, self.notation = name, notation
-        self._classes = {label_key(label): label for label in classes}
-        self._exact = {label: label for label in classes}
-        self._rows: Counter[Any] = Counter()
-
-    @property
-    def classes(self) -> list[Any]:
-        return sorted(self._classes.values(), key=lambda label: (str(type(label)), label))
-
-    def survey(self, column: Any) -> None:
-        """Note a chunk's labels. A class is spelt as most of its rows spell it."""
-        cells = distinct_cells(self.name, column)
-        for cell, count in zip(cells.values, rows_by_value(cells), strict=True):
-            if not self.notation.is_missing(cell):
-                self._rows[cell] += count
-        self._classes = {label_key(cell): cell for cell, _ in reversed(self._rows.most_common())}
-        self._classes |= {label_key(label): label for label in self._exact}
-        if len(self._classes) > MAX_CLASSES:
-            raise LimitError(
-                f"column {self.name!r} has more than {MAX_CLASSES:,} classes, the limit"
-            )
-        firsts: dict[str, Any] = {}
-        for key, label in self._classes.items():
-            if firsts.setdefault(_outline(key), label) != label:
-                raise InputError(
-                    f"column {self.name!r} has both {firsts[_outline(key)]!r} and {label!r}; "
-                    "spell them alike if they are one class, or more distinctly if two"
-                )
-
-    def clean(self, column: Any, before: int) -> Factors:
-        cells = distinct_cells(self.name, column)
-        labels = []
-        for index, cell in enumerate(cells.values):
-            if cell in self._exact or self.notation.is_missing(cell):
-                labels.append(self._exact.get(cell))
-            elif label_key(cell) in self._classes:
-                labels.append(self._classes[label_key(cell)])
-            else:
-                known = ", ".join(map(repr, self.classes[:20]))
-                raise cell_error(
-                    self.name, cells, index, before, f"is not one of the classes: {known}"
-                )
-        return Factors(labels, cells.indices)
+    def _hint(self, cell: Any, error: InputError) -> str:
+        alike = self._by_any_case.get(without_case(str(cell)))
+        if error.reason != "undeclared_value" or alike is None:
+            return ""
+        return f". If it means {alike!r}, use --ignore-case {self.name!r}"

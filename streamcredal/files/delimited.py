@@ -1,33 +1,26 @@
-"""CSV and ARFF: text whose rows Arrow splits into cells. Every cell stays text here."""
+"""CSV and its kin: text whose rows Arrow splits into cells. Every cell stays text here."""
 
-import codecs
 import csv
-import io
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import IO, Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median_high
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute
 import pyarrow.csv
 
 from streamcredal.errors import InputError
 from streamcredal.files import headers
-
-Opener = Callable[[], IO[bytes]]
+from streamcredal.files.limits import MAX_RECORD_BYTES, too_long
+from streamcredal.files.source import RawChunk, Source
+from streamcredal.files.text import Opener, decoded, line_blocks, wrong_encoding
 
 _DELIMITERS = ",;\t|"
-_HEAD_LINES = 60
-_BLOCK_BYTES = 2**22
-_ATTRIBUTE = re.compile(
-    r"""\s*@attribute\s+(?:(['"])(?P<quoted>.*?)\1|(?P<bare>[^\s{]+))\s*(?P<type>.+)""", re.I
-)
+_BLOCK_BYTES = MAX_RECORD_BYTES  # Arrow reads any row that fits in a block
 
 
 @dataclass
-class Delimited:
+class Delimited(Source):
     """A text table: where its rows start, and how they are written."""
 
     open: Opener
@@ -35,23 +28,17 @@ class Delimited:
     names: list[str]
     lines_before: int
     delimiter: str = ","
-    arff: bool = False
-    nominal: list[str] = field(default_factory=list)
-    quote: str = '"'
+    escapes_quotes: bool = False  # with a backslash, as R's write.table does
 
-    def chunks(self, only: str | None = None) -> Iterator[dict[str, Any]]:
+    def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
         ragged: list[Any] = []
 
         def on_ragged_row(row: Any) -> str:
-            text = row.text.strip(_DELIMITERS + " ")
-            if not text or (self.arff and text.startswith("%")):
+            if not row.text.strip(_DELIMITERS + " "):
                 return "skip"
             ragged.append(row)
             return "error"
 
-        columns = (
-            self.names if only is None else list(dict.fromkeys([only, *self.names[: self.arff]]))
-        )
         options = {
             "read_options": pyarrow.csv.ReadOptions(
                 use_threads=False,
@@ -62,31 +49,29 @@ class Delimited:
             ),
             "parse_options": pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
-                quote_char=self.quote,
-                escape_char="\\" if self.arff else False,
-                newlines_in_values=not self.arff,
+                escape_char="\\" if self.escapes_quotes else False,
+                newlines_in_values=True,
                 invalid_row_handler=on_ragged_row,
             ),
             "convert_options": pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self.names, pa.string()),
-                include_columns=columns,
-                null_values=["?" if self.arff else ""],
+                include_columns=[] if only is None else [only],
+                null_values=[""],
                 strings_can_be_null=True,
             ),
         }
         with self.open() as file:
             try:
                 for batch in pyarrow.csv.open_csv(file, **options):
-                    rows = _without_comments(batch, self.names[0]) if self.arff else batch
-                    yield dict(zip(columns, rows.columns, strict=True))
+                    yield dict(zip(batch.schema.names, batch.columns, strict=True))
             except UnicodeError:
                 raise wrong_encoding(self.encoding) from None
             except pa.ArrowInvalid as error:
                 raise self._explain(str(error), ragged) from None
 
     def _explain(self, error: str, ragged: list[Any]) -> InputError:
-        if ragged and self.arff and ragged[0].text.lstrip().startswith("{"):
-            return InputError("sparse ARFF is not read; save it in the dense form")
+        if "straddl" in error or (ragged and len(ragged[0].text) > MAX_RECORD_BYTES):
+            return too_long("a row", "; is a quote left open?")
         if ragged:
             row = ragged[0]
             return InputError(
@@ -102,77 +87,70 @@ class Delimited:
         )
 
 
-def _without_comments(batch: Any, first: str) -> Any:
-    comments = pa.compute.starts_with(batch[first], "%")
-    if not comments.true_count:
-        return batch
-    return batch.filter(pa.compute.invert(comments.fill_null(False)))
+class _Head(NamedTuple):
+    """A file's first rows, as one delimiter would split them."""
+
+    delimiter: str
+    rows: list[list[str]]
+    ends: list[int]  # the number of each row's last line
+    naming: int | None  # the row that names the target
+
+    @property
+    def usual_width(self) -> int:
+        return median_high([len(row) for row in self.rows if row] or [0])
+
+    @property
+    def fitness(self) -> tuple[bool, int]:
+        if self.naming is None:
+            return False, self.usual_width
+        return True, len(self.rows[self.naming])
 
 
-def wrong_encoding(encoding: str) -> InputError:
-    return InputError(
-        f"the file is not {encoding} text; name its encoding with --encoding, "
-        "such as --encoding cp1252 or --encoding utf-16"
-    )
-
-
-def text_lines(opener: Opener, encoding: str) -> Iterator[str]:
+def _split(lines: list[str], delimiter: str, target: str) -> _Head:
+    escape = "\\" if delimiter == " " else None
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, escapechar=escape)
+    rows, ends = [], []
     try:
-        codec = codecs.lookup(encoding).name
-    except LookupError:
-        raise InputError(f"--encoding {encoding} is not an encoding that Python knows") from None
-    with io.TextIOWrapper(opener(), "utf-8-sig" if codec == "utf-8" else codec) as text:
-        try:
-            for line in text:
-                if "\0" in line:  # UTF-16 without a byte-order mark, or no text at all
-                    raise wrong_encoding(encoding)
-                yield line
-        except UnicodeError:
-            raise wrong_encoding(encoding) from None
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:  # a cell too long, as when the delimiter is wrong
+        pass
+    return _Head(delimiter, rows, ends, headers.row_naming(rows, target))
 
 
-def open_csv(opener: Opener, encoding: str, target: str) -> Delimited:
-    lines = list(islice(text_lines(opener, encoding), _HEAD_LINES))
-
-    def split(delimiter: str) -> tuple[list[list[str]], list[int]]:
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        rows, ends = [], []
-        try:
-            for row in reader:
-                rows.append(row)
-                ends.append(reader.line_num)
-        except csv.Error:  # a cell too long, as when the delimiter is wrong
-            pass
-        return rows, ends
-
-    def fitness(delimiter: str) -> tuple[bool, int]:
-        rows, _ = split(delimiter)
-        named = headers.row_naming(rows, target)
-        if named is not None:
-            return True, len(rows[named])
-        widths = sorted(len(row) for row in rows if row)
-        return False, widths[len(widths) // 2] if widths else 0
-
-    delimiter = max(_DELIMITERS, key=fitness)
-    rows, ends = split(delimiter)
-    header = headers.header_row(rows, target)
-    return Delimited(opener, encoding, headers.column_names(rows[header]), ends[header], delimiter)
+def _best_split(lines: list[str], target: str) -> _Head:
+    best = max((_split(lines, mark, target) for mark in _DELIMITERS), key=lambda head: head.fitness)
+    if best.naming is not None:
+        return best
+    # Spaces come last, since titles and names hold them too.
+    spaced = _split(lines, " ", target)
+    if spaced.naming is not None and spaced.usual_width - len(spaced.rows[spaced.naming]) in (0, 1):
+        return spaced
+    return spaced if best.usual_width <= 1 < spaced.usual_width else best
 
 
-def open_arff(opener: Opener, encoding: str) -> Delimited:
-    names: list[str] = []
-    nominal: list[int] = []
-    lines = text_lines(opener, encoding)
-    for number, line in enumerate(lines, 1):
-        if line.strip().lower().startswith("@data"):
-            data = "".join(row for row in islice(lines, 1000) if not row.startswith("%"))
-            quote = re.search(r"""(?:^|,)\s*(['"])""", data, re.MULTILINE)
-            table = Delimited(opener, encoding, headers.column_names(names), number, arff=True)
-            table.nominal = [table.names[i] for i in nominal]
-            table.quote = quote[1] if quote else "'"
-            return table
-        if attribute := _ATTRIBUTE.match(line):
-            if attribute["type"].startswith("{"):
-                nominal.append(len(names))
-            names.append(attribute["bare"] or attribute["quoted"])
-    raise InputError("the ARFF file has no @data line")
+def open_delimited(opener: Opener, encoding: str, target: str) -> Delimited:
+    first_lines = next(line_blocks(opener, encoding)).split(b"\n", headers.HEAD_ROWS)[:-1]
+    lines = [decoded(line, encoding) + "\n" for line in first_lines]
+    head = _best_split(lines, target)
+    position = headers.header_row(head.rows, target)
+    header, data = head.rows[position], lines[head.ends[position] :]
+    rows = [row for row in head.rows[position + 1 :] if any(row)]
+    from_r = head.delimiter == " "
+    if rows and median_high(map(len, rows)) == len(header) + 1:
+        if not any(row[-1].strip() for row in rows):  # each row ends in a delimiter
+            header = [*header, ""]
+        elif _start_with_row_names(rows, data, head.delimiter):
+            header, from_r = ["", *header], True
+    escapes = from_r and any('\\"' in line for line in data)
+    names = headers.column_names(header)
+    return Delimited(opener, encoding, names, head.ends[position], head.delimiter, escapes)
+
+
+def _start_with_row_names(rows: list[list[str]], lines: list[str], delimiter: str) -> bool:
+    """Tell R's row names, which have no header, from a cell that a stray comma has split."""
+    firsts = [row[0] for row in rows]
+    if len(set(firsts)) < len(firsts):
+        return False
+    return delimiter != "," or lines[0].startswith('"') or all(map(str.isdigit, firsts))

@@ -1,12 +1,12 @@
 """Finding a table's header under any title rows, and naming its columns."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.schema.values import tidy
 
 UNNAMED = "unnamed column "
+HEAD_ROWS = 60  # among which the header is looked for
 
 
 def loosely(name: str) -> str:
@@ -15,10 +15,11 @@ def loosely(name: str) -> str:
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
     """Return the column of that name or, failing that, the only one that differs just in case."""
-    alike = [name for name in names if loosely(name) == loosely(wanted)]
+    loose = loosely(wanted)
+    alike = {name for name in names if loosely(name) == loose}
     if tidy(wanted) in alike:
         return tidy(wanted)
-    return alike[0] if len(alike) == 1 else None
+    return alike.pop() if len(alike) == 1 else None
 
 
 def row_naming(rows: Sequence[Sequence[str]], target: str) -> int | None:
@@ -42,10 +43,15 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def column_names(header: Sequence[str]) -> list[str]:
-    if len(header) > MAX_FEATURES + 2:  # the id and the label are not features
+def check_width(columns: int) -> None:
+    if columns > MAX_FEATURES + 2:  # the id and the label are not features
         raise LimitError(f"there are more than {MAX_FEATURES:,} features, the limit")
-    names = [tidy(cell) or f"{UNNAMED}{i}" for i, cell in enumerate(header, 1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"duplicate header: more than one column is named {repeated[0]!r}")
-    return names
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    check_width(len(header))
+    return [tidy(cell) or f"{UNNAMED}{i}" for i, cell in enumerate(header, 1)]
+
+
+def repeated_name(name: str, remedy: str = "") -> InputError:
+    return InputError(f"duplicate header: more than one column is named {name!r}{remedy}")

@@ -1,66 +1,42 @@
 """A user's table as clean chunks of records, whatever the format and however it was saved."""
 
-import difflib
 import gzip
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from streamcredal.errors import InputError
+from streamcredal.errors import InputError, LimitError
 from streamcredal.files import headers
-from streamcredal.files.cells import Notation, decimal_mark, distinct_cells
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.columns import (
-    LabelColumn,
     NominalColumn,
     NumericColumn,
+    differ_only_in_case,
     looks_like_an_id,
     looks_numeric,
 )
-from streamcredal.files.sources import Source, open_source
-from streamcredal.schema.columns import Column, Columns, arrow_numbers
-from streamcredal.schema.rules import NO_RULES, ReadingRules
+from streamcredal.files.label_column import LabelColumn
+from streamcredal.files.notation import Notation, decimal_mark
+from streamcredal.files.options import Expected, FileOptions
+from streamcredal.files.raw_columns import distinct_cells, without_blank_rows
+from streamcredal.files.roles import Roles
+from streamcredal.files.row_counters import counts_rows, names_rows
+from streamcredal.files.source import RawChunk, Source
+from streamcredal.files.sources import open_source
+from streamcredal.schema.columns import Column, Columns
+
+__all__ = ["Expected", "FileOptions", "OpenTable", "open_table"]
 
 T = TypeVar("T")
 
 _SAMPLE_ROWS = 2000
 _IDLE_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class Expected:
-    """What a saved model or a configuration already knows of the records."""
-
-    rules: ReadingRules = NO_RULES  # the file need not have the columns that they name
-    classes: Collection[Any] = ()
-    # Each feature's declared values, or None if it is numeric.
-    features: Mapping[Any, Collection[Any] | None] = field(default_factory=dict)
-    complete: bool = False  # the file may add no class, and its other columns are left out
-
-
-@dataclass
-class FileOptions:
-    """How to read a table."""
-
-    rules: ReadingRules  # as the user typed them
-    nominal: Sequence[str] = ()  # or "all"
-    decimal: str | None = None
-    encoding: str = "utf-8"
-    expected: Expected = field(default_factory=Expected)
-    notify: Callable[[str], object] = lambda _: None
-    while_surveying: Callable[[], object] = lambda: None  # work to do as long labels are read
-
-    @property
-    def target(self) -> str:
-        return self.rules.target or self.expected.rules.target or ""
 
 
 @contextmanager
@@ -69,10 +45,13 @@ def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
     name = "standard input" if path == "-" else path
     with ExitStack() as cleanup:
         try:
-            yield OpenTable(open_source(path, options.encoding, options.target, cleanup), options)
+            source = open_source(path, options.encoding, options.target, cleanup)
+            yield OpenTable(source, options, cleanup)
         except InputError as error:
             error.args = (f"{name}: {error}",)
             raise
+        except MemoryError:
+            raise LimitError(f"{name}: its contents do not fit in the memory") from None
         except (pa.ArrowException, gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(
                 f"{name}: the file is damaged, or not of that type ({error})"
@@ -80,58 +59,51 @@ def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
 
 
 class OpenTable:
-    """An open table. Each column's kind is settled by the first chunk in which it has a value."""
+    """An open table. Each column's kind is settled by the first chunk in which it has a value.
 
-    def __init__(self, source: Source, options: FileOptions) -> None:
-        self._source, self._options = source, options
-        given, expected = options.rules, options.expected
-        # With known classes there may be nothing to learn, only to classify.
-        self.target = self._column(options.target, "--target", optional=bool(expected.classes))
-        if self.target is None:
-            options.notify(f"There is no column {options.target!r}, so no row has a label.")
-        named_id = given.id or expected.rules.id
-        self.id = self._column(named_id or "id", "--id", optional=given.id is None)
-        if self.id == self.target or (named_id is None and self.id in expected.features):
-            self.id = None
-        elif self.id and named_id is None:
-            options.notify(f"Column {self.id!r} is taken as the id, not as a feature.")
-        # All the rules, for a model to keep. They name columns as the model's features do.
-        self.rules = expected.rules.updated(
-            ReadingRules(
-                self.target,
-                self.id,
-                given.missing,
-                list(self.columns(given.ignore, "--ignore")),
-                list(self.columns(given.ignore_case, "--ignore-case")),
-                list(self.columns(given.keep_case, "--keep-case")),
-            )
-        )
-        self._skipped = set(self.rules.not_features)
-        self._nominal = {*source.nominal, *self.columns(options.nominal, "--nominal")}
-        self._letter_case = dict.fromkeys(self.rules.keep_case, "keep")
-        self._letter_case |= dict.fromkeys(self.rules.ignore_case, "fold")
-        self._known = {
-            headers.find_column(name, source.names) or name: name
-            for name in options.expected.features
-        }
+    Attributes
+    ----------
+    target, id
+        The file's columns for them, or None.
+    rules
+        All the reading rules, for a model to keep. They spell names as the model does.
+    cleaners
+        Each feature's cleaner, by its column in the file.
+    rows
+        About how many there are, if that is known.
+    """
 
-        raw = _without_blank_rows(source.chunks())
+    def __init__(self, source: Source, options: FileOptions, cleanup: ExitStack) -> None:
+        self._source, self._options, self._cleanup = source, options, cleanup
+        self._roles = roles = Roles(source.names, options)
+        self._nominal = set(roles.names(options.nominal, "--nominal"))
+        raw = without_blank_rows(self._closed_with_table(source.chunks()))
         first = next(raw, None)
         if first is None:
             raise InputError("the file has a header but no rows")
         self._raw = chain([first], raw)
-        self.notation = Notation(options.decimal or self._decimal_mark(first), self.rules.missing)
+
+        decimal = options.decimal or self._decimal_mark(first)
+        self._set_counters_aside(first, Notation(decimal, roles.rules))
+        self._declared = {
+            column: self._declared_values(column) for column in self._features_of(source.names)
+        }
+        roles.keep_case(
+            [roles.name_of(c) for c, v in self._declared.items() if differ_only_in_case(c, v)]
+        )
+        self.target, self.id, self.rules = roles.target, roles.id, roles.rules
+        self._notation = Notation(decimal, self.rules)
         self.cleaners: dict[str, NumericColumn | NominalColumn] = {}
         self._settle_kinds(first)
         self._check_features()
-        self._labels = LabelColumn(options.target, self.notation, expected.classes)
-        self.rows: int | None = None  # about how many, if that is known
-        if not expected.complete and self.target:
-            with ThreadPoolExecutor(1) as thread:
-                survey = thread.submit(self._survey_labels)
-                if wait([survey], _IDLE_SECONDS).not_done:
-                    options.while_surveying()
-                survey.result()
+
+        declared = self._declared_values(self.target) if self.target else []
+        self._labels = LabelColumn(
+            options.target, self._notation, options.expected.classes, declared
+        )
+        self.rows: int | None = None
+        if not options.expected.complete and self.target:
+            self._find_classes()
 
     @property
     def classes(self) -> list[Any]:
@@ -140,7 +112,12 @@ class OpenTable:
     @property
     def nominal(self) -> dict[str, list[Any]]:
         """The nominal features, each with the values that a model must be told of, if any."""
-        return {c.name: [] for c in self.cleaners.values() if isinstance(c, NominalColumn)}
+        return {cleaner.name: cleaner.values_to_declare for cleaner in self._nominal_cleaners()}
+
+    @property
+    def values_met(self) -> dict[str, list[Any]]:
+        """Each nominal feature's declared values or, if it has none, those read so far."""
+        return {c.name: sorted(c.spellings.values(), key=str) for c in self._nominal_cleaners()}
 
     @property
     def features(self) -> list[str]:
@@ -149,15 +126,26 @@ class OpenTable:
 
     @property
     def empty(self) -> list[str]:
-        """The columns in which no value has been met."""
-        unused = [
-            n for n in self._source.names if n not in self._skipped and n not in self.cleaners
+        """The features in which no value has been met."""
+        return [
+            self._roles.name_of(column)
+            for column in self._features_of(self._source.names)
+            if column not in self.cleaners and not column.startswith(headers.UNNAMED)
         ]
-        return [name for name in unused if not name.startswith(headers.UNNAMED)]
+
+    def columns(self, wanted: Iterable[str], flag: str) -> Iterator[str]:
+        """Give the columns that an option lists, spelt as `features` and `rules` spell them."""
+        return self._roles.names(wanted, flag)
 
     def chunks(self) -> Iterator[Chunk]:
         """Give the records, once. Splitting, cleaning and the caller's work overlap."""
-        return _ahead(self._read())
+        return self._closed_with_table(_ahead(self._closed_with_table(self._read())))
+
+    def _closed_with_table(self, items: Iterator[T]) -> Iterator[T]:
+        # Arrow reads ahead in a thread, and would wait for it for ever if left open until exit.
+        if isinstance(items, Generator):
+            self._cleanup.callback(items.close)
+        return items
 
     def _read(self) -> Iterator[Chunk]:
         before = 0
@@ -178,30 +166,13 @@ class OpenTable:
             )
             before += length
 
-    def _column(self, wanted: str, flag: str, optional: bool = False) -> str | None:
-        names = self._source.names
-        found = headers.find_column(wanted, names)
-        if found is None and not optional:
-            near = difflib.get_close_matches(wanted, names, 3) or names
-            listed = ", ".join(f"{name!r:.40}" for name in near[:40])
-            raise InputError(f"{flag} {wanted!r} is not a column; the file has {listed}")
-        return found
+    def _nominal_cleaners(self) -> list[NominalColumn]:
+        return [cleaner for cleaner in self.cleaners.values() if isinstance(cleaner, NominalColumn)]
 
-    def columns(self, wanted: Iterable[str], flag: str) -> Iterator[str | None]:
-        names = self._source.names
-        for name in wanted:
-            if headers.find_column(name, names):
-                yield self._column(name, flag)
-            elif name == "all":
-                yield from names
-            else:
-                yield from (self._column(part, flag) for part in name.split(","))
+    def _features_of(self, columns: Iterable[str]) -> list[str]:
+        return list(filter(self._roles.is_feature, columns))
 
-    def _features_of(self, raw: Mapping[str, Any]) -> list[str]:
-        wanted = self._known if self._options.expected.complete else raw
-        return [name for name in raw if name in wanted and name not in self._skipped]
-
-    def _decimal_mark(self, raw: Mapping[str, Any]) -> str:
+    def _decimal_mark(self, raw: RawChunk) -> str:
         samples = {name: raw[name][:_SAMPLE_ROWS] for name in self._features_of(raw)}
         odd = [name for name in samples if Notation().quick_numbers(raw[name]) is None]
         if not any(
@@ -212,62 +183,109 @@ class OpenTable:
             (name, distinct_cells(name, cells).values) for name, cells in samples.items()
         )
 
-    def _settle_kinds(self, raw: Mapping[str, Any]) -> None:
-        for name in self._features_of(raw):
-            if name not in self.cleaners and (cleaner := self._cleaner(name, raw[name])):
-                if name.startswith(headers.UNNAMED):
-                    raise InputError(
-                        f"{name} has values but no header; give it one, or use --ignore {name!r}"
-                    )
-                self.cleaners[name] = cleaner
+    def _set_counters_aside(self, raw: RawChunk, notation: Notation) -> None:
+        roles, leading = self._roles, True
+        for column, cells in raw.items():
+            leading = leading and column.startswith(headers.UNNAMED)
+            if not roles.may_be_an_id(column) or self._source.declared_kind(column) == "nominal":
+                continue
+            if leading and names_rows(column, cells, notation):
+                reason = "has no header and names the rows"
+            elif counts_rows(column, cells, notation):
+                reason = "only counts the rows"
+            else:
+                continue
+            roles.set_aside(column)
+            role = "taken as the id, not as a feature" if roles.id == column else "not learnt"
+            remedy = "" if leading else f" If it is a measurement, use --feature {column!r}."
+            self._options.notify(f"Column {column!r} {reason}, so it is {role}.{remedy}")
 
-    def _cleaner(self, name: str, column: Any) -> NumericColumn | NominalColumn | None:
-        notation, letter_case = self.notation, self._letter_case.get(name)
-        if name in self._known:
-            feature = self._known[name]
-            values = self._options.expected.features[feature]
+    def _declared_values(self, column: str) -> list[Any]:
+        """Return the values that the file declares, but for what the user has overruled."""
+        rules = self._roles.rules
+        values = [
+            value
+            for value in self._source.declared_values(column)
+            if str(value).strip() and not rules.marks_missing(value)
+        ]
+        folded = self._roles.name_of(column) in rules.ignore_case
+        if folded and differ_only_in_case(column, values):
+            return []
+        return distinct_cells(column, values).values
+
+    def _settle_kinds(self, raw: RawChunk) -> None:
+        for column in self._features_of(raw):
+            if column not in self.cleaners and (cleaner := self._cleaner(column, raw[column])):
+                if column.startswith(headers.UNNAMED) and column not in self._roles.insisted:
+                    raise InputError(
+                        f"{column} has values but no header; "
+                        f"give it one, or use --ignore {column!r}"
+                    )
+                self.cleaners[column] = cleaner
+
+    def _cleaner(self, column: str, cells: Any) -> NumericColumn | NominalColumn | None:
+        name, notation = self._roles.name_of(column), self._notation
+        expected, declared = self._options.expected, self._declared.get(column, [])
+        if name in expected.features:
+            values = expected.features[name]
             if values is None:
-                return NumericColumn(feature, notation)
-            exact = "keep" if self._options.expected.complete else None  # as the service would
-            return NominalColumn(feature, notation, values, letter_case or exact)
-        if name in self._nominal and not name.startswith(headers.UNNAMED):
-            return NominalColumn(name, notation, (), letter_case)
-        numbers = notation.quick_numbers(column)
-        if numbers is not None:
-            return None if np.isnan(numbers).all() else NumericColumn(name, notation)
-        cells = distinct_cells(name, column)
-        numeric = looks_numeric(cells, notation)
+                return NumericColumn(name, notation)
+            if expected.complete:  # as the service would read it
+                return NominalColumn(name, notation, values, asks_about_case=False)
+            return NominalColumn(name, notation, values or declared)
+        kind = self._source.declared_kind(column)
+        if kind == "nominal" or (name in self._nominal and not column.startswith(headers.UNNAMED)):
+            return NominalColumn(name, notation, declared)
+        numbers = notation.quick_numbers(cells)
+        if numbers is None:
+            numeric = looks_numeric(distinct_cells(name, cells), notation)
+        else:
+            numeric = None if np.isnan(numbers).all() else True
         if numeric is None:
             return None
-        if numeric:
+        if kind == "numeric" or (numeric and kind != "text"):
             return NumericColumn(name, notation)
-        if looks_like_an_id(distinct_cells(name, column[:_SAMPLE_ROWS]), notation):
+        sample = distinct_cells(name, cells[:_SAMPLE_ROWS])
+        if name not in self._roles.insisted and looks_like_an_id(sample, notation):
             raise InputError(
-                f"column {name!r} has a different value in nearly every row, like an id, a name "
-                f"or a date, which would make every answer 'all classes'; use --ignore {name!r} "
-                f"or --id {name!r}"
+                f"column {column!r} has a different value in nearly every row, like an id, a name "
+                f"or a date, which would make every answer 'all classes'; use --ignore {column!r} "
+                f"or --id {column!r}"
             )
-        return NominalColumn(name, notation, (), letter_case)
+        return NominalColumn(name, notation)
 
     def _check_features(self) -> None:
-        absent = [name for column, name in self._known.items() if column not in self._source.names]
-        if absent and len(absent) == len(self._known):
+        known = self._options.expected.features
+        present = set(map(self._roles.name_of, self._source.names))
+        absent = [name for name in known if name not in present]
+        if absent and len(absent) == len(known):
             raise InputError(f"the file has none of the model's features, such as {absent[0]!r}")
         if absent:
             listed = ", ".join(map(repr, absent[:10]))
             self._options.notify(f"Not in the file, and so missing in every row: {listed}.")
-        if not set(self._source.names) - self._skipped:
+        if not self._features_of(self._source.names):
             raise InputError("the file has no column to learn from besides the label")
 
-    def _survey_labels(self) -> None:
-        self.rows = 0
-        for raw in self._source.chunks(only=self.target):
-            if self.target in raw:
-                self._labels.survey(raw[self.target])
-                self.rows += len(raw[self.target])
+    def _find_classes(self) -> None:
+        with ThreadPoolExecutor(1) as thread:
+            survey = thread.submit(self._survey_labels)
+            if wait([survey], _IDLE_SECONDS).not_done:
+                self._options.while_surveying()
+            self.rows = survey.result()
+        self._labels.settle_classes()
+        for notice in self._labels.notices():
+            self._options.notify(notice)
         if len(self.classes) < 2:
             held = f"a single class, {self.classes[0]!r}" if self.classes else "no label"
             raise InputError(f"column {self.target!r} has {held}; at least two classes are needed")
+
+    def _survey_labels(self) -> int:
+        rows = 0
+        for raw in self._source.chunks(only=self.target):
+            if self.target in raw:
+                self._labels.survey(raw[self.target], rows)
+                rows += len(raw[self.target])
+        return rows
 
 
 def _ahead(items: Iterator[T]) -> Iterator[T]:
@@ -277,33 +295,3 @@ def _ahead(items: Iterator[T]) -> Iterator[T]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
-
-
-def _without_blank_rows(chunks: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    for raw in chunks:
-        length = len(next(iter(raw.values()), ()))
-        blank = np.ones(length, np.bool_)
-        for column in raw.values():
-            if not blank.any():
-                break
-            blank &= _blank_cells(column)
-        if not blank.any():
-            if length:
-                yield raw
-        elif not blank.all():
-            kept = np.flatnonzero(~blank)
-            yield {
-                name: [column[i] for i in kept] if isinstance(column, list) else column.take(kept)
-                for name, column in raw.items()
-            }
-
-
-def _blank_cells(column: Any) -> Any:
-    if isinstance(column, list):
-        return np.array(
-            [cell is None or (isinstance(cell, str) and not cell.strip()) for cell in column]
-        )
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        lengths = pc.binary_length(pc.utf8_trim_whitespace(column)).cast(pa.int64())
-        return arrow_numbers(lengths, np.int64, 0) == 0
-    return arrow_numbers(column.is_null().cast(pa.int8()), np.int8, 0) == 1

@@ -73,7 +73,7 @@ SAME = {
     "yes and no in capitals.csv": some_rows("tremor", str.upper).to_csv(index=False),
     **{
         f"missing as {i}.csv": FRAME.to_csv(index=False, na_rep=word)
-        for i, word in enumerate(["?", "NA", "N/A", "NaN", "null", " "])
+        for i, word in enumerate(["?", "NA", "N/A", "NaN", "null", " ", ".", ".z", "#VALUE!"])
     },
     "decomposed accents.csv": text(
         HEADER, *ROWS[:70], unicodedata.normalize("NFD", text(*ROWS[70:]))
@@ -82,6 +82,18 @@ SAME = {
     "lines.jsonl": JSON_LINES,
     "mixed types.jsonl": JSON_LINES.replace("null", '"?"'),
     "absent keys.jsonl": text(*(json.dumps(row.dropna().to_dict()) for _, row in FRAME.iterrows())),
+    "array.json": FRAME.to_json(orient="records"),
+    "pretty array.json": "\ufeff\n"
+    + FRAME.to_json(orient="records", indent=2).replace("\n", "\r\n"),
+    "old mac.jsonl": JSON_LINES.replace("\n", "\r"),
+    "spaces between cells.txt": FRAME.to_csv(index=False, sep=" ", na_rep="NA"),
+    "a comma after each row.csv": text(HEADER, *(row + "," for row in ROWS)),
+    "error cells.xlsx": saved(FRAME.to_excel, index=False, na_rep="#DIV/0!"),
+    "stata.xlsx": saved(FRAME.to_excel, index=False, na_rep=".a"),
+    "sas.jsonl": JSON_LINES.replace("null", '"."'),
+    "sas.arff": arff("'", "").replace("?", "."),
+    "sas.parquet": saved(FRAME.astype(str).fillna("._").to_parquet),
+    "sas with decimal commas.csv": FRAME.to_csv(index=False, sep=";", decimal=",", na_rep="."),
     "table.parquet": saved(FRAME.to_parquet),
     "categories and an index.parquet": saved(
         FRAME.astype({"site": "category"})
@@ -93,23 +105,6 @@ SAME = {
     "weka.arff": arff("'", ""),
     "spaced.arff": arff('"', " "),
 }
-
-
-@pytest.fixture
-def answers(cli, tmp_path):
-    def run(name, content, *flags, fails=False):
-        path, out = tmp_path / name, tmp_path / "out.jsonl"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        message = cli(
-            "run", path, "--target", "diagnosis", "--predictions", out, *flags, fails=fails
-        )
-        if fails:
-            assert not out.exists()
-            return message
-        replies = map(json.loads, out.read_text().splitlines())
-        return [(reply["id"], reply["set"], reply["label"], reply["missing"]) for reply in replies]
-
-    return run
 
 
 @pytest.mark.parametrize("name", SAME)
@@ -127,7 +122,9 @@ def test_small_chunks_change_nothing(answers, monkeypatch):
     ]
 
 
-@pytest.mark.parametrize("content", [CLEAN, JSON_LINES], ids=["csv", "jsonl"])
+@pytest.mark.parametrize(
+    "content", [CLEAN, JSON_LINES, SAME["pretty array.json"]], ids=["csv", "jsonl", "json"]
+)
 def test_standard_input(cli, tmp_path, content):
     (tmp_path / "t.csv").write_text(CLEAN)
     flags = ["--target", "diagnosis", "--json"]
@@ -152,14 +149,18 @@ def test_standard_input(cli, tmp_path, content):
             "--ignore 'name'",
             ["--ignore", "name"],
         ),
-        (FRAME.to_csv(), "no header", ["--ignore", "unnamed column 1"]),
+        (
+            FRAME.assign(**{"": FRAME.age}).to_csv(index=False),
+            "no header",
+            ["--ignore", "unnamed column 6"],
+        ),
         (
             some_rows("site", str.upper).to_csv(index=False),
             "--ignore-case 'site'",
             ["--ignore-case", "site"],
         ),
     ],
-    ids=["cp1252", "utf-16", "stray text", "an id", "an index", "letter case"],
+    ids=["cp1252", "utf-16", "stray text", "an id", "no header", "letter case"],
 )
 def test_a_message_names_the_flag_that_settles_it(answers, content, cause, remedy):
     assert re.search(cause, answers("t.csv", content, fails=True))
@@ -173,8 +174,9 @@ def test_a_comma_that_may_mark_thousands(answers):
         assert answers("t.csv", text("count;diagnosis", *rows), "--decimal", mark)[-1][1] == ["B"]
 
 
-def test_a_number_can_stand_for_missing(answers):
-    coded = FRAME.to_csv(index=False, na_rep="-999")
+@pytest.mark.parametrize(("mark", "decimal"), [("-999", "."), ("-999.0", "."), ("-999,0", ",")])
+def test_a_number_can_stand_for_missing(answers, mark, decimal):
+    coded = FRAME.to_csv(index=False, na_rep=mark, decimal=decimal)
     assert answers("t.csv", coded, "--missing=-999") == answers("clean.csv", CLEAN)
 
 
@@ -197,6 +199,13 @@ def test_a_number_can_stand_for_missing(answers):
         ("t.csv", FRAME[["diagnosis"]].to_csv(index=False), "no column to learn from"),
         ("t.jsonl", JSON_LINES + "{broken", "line 151"),
         ("t.jsonl", JSON_LINES + '{"site": ["a"]}', "'site' holds lists"),
+        ("t.json", SAME["array.json"][:-9], "record 150: the JSON is broken"),
+        ("t.json", SAME["array.json"][:-1], "record 151: the JSON is broken"),
+        ("t.json", SAME["array.json"] * 2, "more text after"),
+        ("t.json", "[1, 2]", "record 1: the JSON is not an object"),
+        ("t.json", "[]", "no records"),
+        ("t.jsonl", JSON_LINES.encode() * 9 + b'{"site": "\xe9"}', "--encoding"),
+        ("t.csv", text(HEADER, *(f"Doe {i}, J{row}" for i, row in enumerate(ROWS))), "ragged row"),
         ("t.parquet", CLEAN, "not of that type"),
         ("t.xlsx", CLEAN, "workbook cannot be read"),
         ("t.csv.gz", gzip.compress(CLEAN.encode())[:-200], "damaged"),

@@ -1,8 +1,8 @@
-"""Reading a raw column's cells as numbers or as distinct values, however they were written."""
+"""How a file writes numbers: its decimal mark, and how it groups digits."""
 
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamcredal.errors import InputError
+from streamcredal.files.raw_columns import is_text
 from streamcredal.schema.arrays import Floats
-from streamcredal.schema.columns import Factors, arrow_factors, arrow_numbers, factors_of_objects
-from streamcredal.schema.values import MISSING_WORDS, is_missing, read_number, tidy
+from streamcredal.schema.columns import arrow_numbers
+from streamcredal.schema.rules import NO_RULES, ReadingRules
+from streamcredal.schema.values import MISSING_WORDS, is_missing, read_number
 
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[,' \u00a0\u202f]\d{3})+(?:\.\d*)?"),
@@ -22,29 +24,6 @@ _GROUPED = {
 _DECIMAL = {mark: re.compile(rf"[+-]?\d*[{mark}]\d+(?:[eE][+-]?\d+)?") for mark in (".", ",")}
 _PLAIN_DIGITS = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF0B, 0xFF1A)}}
 _OTHER = {".": ",", ",": "."}
-
-
-def distinct_cells(name: str, column: Any) -> Factors:
-    """Split a raw column into its distinct cells, with text trimmed."""
-    if isinstance(column, list):
-        factors = factors_of_objects(name, column)
-    elif pa.types.is_nested(column.type):
-        factors = factors_of_objects(name, column.to_pylist())
-    else:
-        factors = arrow_factors(
-            column.cast(pa.string()) if pa.types.is_temporal(column.type) else column
-        )
-    return factors._replace(values=[_trimmed(value) for value in factors.values])
-
-
-def _trimmed(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    text = tidy(cell)
-    # Arrow keeps the quotes of a cell that has a space before them.
-    if cell[:1].isspace() and len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return tidy(text[1:-1])
-    return text
 
 
 def decimal_mark(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
@@ -76,20 +55,10 @@ def decimal_mark(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
 
 @dataclass(frozen=True)
 class Notation:
-    """How a file writes numbers and missing values."""
+    """Reads a file's cells as numbers, leaving it to `rules` to say which are missing."""
 
     decimal: str = "."
-    missing: Collection[str] = ()  # besides the usual spellings
-
-    def is_missing(self, cell: Any) -> bool:
-        return is_missing(cell) or (bool(self.missing) and self.marks_missing(cell))
-
-    def marks_missing(self, cell: Any) -> bool:
-        """Say whether a cell is one of the extra spellings, as text or as the number it spells."""
-        number = read_number(cell)
-        return cell in self.missing or (
-            number is not None and number in map(read_number, self.missing)
-        )
+    rules: ReadingRules = NO_RULES
 
     def with_point(self, cell: Any) -> Any:
         """Rewrite a number with a decimal comma, and leave anything else as it is."""
@@ -99,13 +68,15 @@ class Notation:
 
     def number(self, cell: Any) -> float | None:
         """Return a cell's number, NaN if it is missing, or None if it is anything else."""
-        if self.is_missing(cell):
+        if self.rules.is_missing(cell):
             return math.nan
         if isinstance(cell, str):
             cell = cell.translate(_PLAIN_DIGITS)
             if _GROUPED[self.decimal].fullmatch(cell):
                 cell = re.sub(rf"[^\d{self.decimal}+-]", "", cell)
         number = read_number(self.with_point(cell))
+        if number in self.rules.missing_numbers:
+            return math.nan
         return number if number is not None and math.isfinite(number) else None
 
     def quick_numbers(self, column: Any) -> Floats | None:
@@ -117,7 +88,7 @@ class Notation:
                 numbers: Floats | None = np.array(column, np.float64)
             except OverflowError:
                 return None
-        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        elif is_text(column):
             numbers = self._parsed(column)
         elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             numbers = arrow_numbers(column.cast(pa.float64(), safe=False), np.float64, np.nan)
@@ -125,11 +96,13 @@ class Notation:
             return None
         if numbers is None or np.isinf(numbers).any():
             return None
-        sentinels = [n for n in map(read_number, self.missing) if n is not None]
+        sentinels = list(self.rules.missing_numbers)
         return np.where(np.isin(numbers, sentinels), np.nan, numbers) if sentinels else numbers
 
     def _parsed(self, texts: Any) -> Floats | None:
         if self.decimal == ",":
+            if self.rules.missing or pc.match_substring(texts, ".").true_count:
+                texts = self._without_words(texts)
             if pc.match_substring(texts, ".").true_count:
                 return None
             texts = pc.replace_substring(texts, ",", ".")
@@ -140,7 +113,7 @@ class Notation:
 
     def _without_words(self, texts: Any) -> Any:
         texts = pc.utf8_trim_whitespace(texts)
-        words = "|".join(map(re.escape, [*MISSING_WORDS, *self.missing]))
+        words = "|".join(map(re.escape, [*MISSING_WORDS, *self.rules.missing_words]))
         missing = pc.match_substring_regex(texts, f"^(?:{words})$")
         return pc.if_else(missing, pa.nulls(len(texts), texts.type), texts)
 

@@ -1,0 +1,36 @@
+"""What is known of a table before it is opened."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from streamcredal.schema.rules import NO_RULES, ReadingRules
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a saved model or a configuration already knows of the records."""
+
+    rules: ReadingRules = NO_RULES  # the file need not have the columns that they name
+    classes: Collection[Any] = ()
+    # Each feature's declared values, or None if it is numeric.
+    features: Mapping[Any, Collection[Any] | None] = field(default_factory=dict)
+    complete: bool = False  # the file may add no class, and its other columns are left out
+
+
+@dataclass
+class FileOptions:
+    """How to read a table."""
+
+    rules: ReadingRules  # as the user typed them
+    nominal: Sequence[str] = ()  # or "all"
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    expected: Expected = field(default_factory=Expected)
+    notify: Callable[[str], object] = lambda _: None
+    while_surveying: Callable[[], object] = lambda: None  # work to do as long labels are read
+    features: Sequence[str] = ()  # columns to learn, however much they look like ids
+
+    @property
+    def target(self) -> str:
+        return self.rules.target or self.expected.rules.target or ""

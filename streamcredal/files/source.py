@@ -1,0 +1,24 @@
+"""What the reader of each format gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, Literal
+
+RawChunk = dict[str, Any]  # each column's cells, as an Arrow array or a list
+Kind = Literal["numeric", "nominal", "text"]
+
+
+class Source(ABC):
+    names: list[str]  # as in the header, so a name may be repeated
+
+    @abstractmethod
+    def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
+        """Read from the start. `only` spares the other columns."""
+
+    def declared_kind(self, name: str) -> Kind | None:
+        """Return what the file itself says that a column holds."""
+        return None
+
+    def declared_values(self, name: str) -> list[Any]:
+        """Return all the values that the file allows a column, if it lists them."""
+        return []
