@@ -45,6 +45,15 @@ def looks_like_an_id(cells: Factors, notation: Notation) -> bool:
     return sum(counts) >= _ENOUGH_TO_JUDGE and len(counts) > 0.8 * sum(counts)
 
 
+def stray_text_hint(cells: Factors, notation: Notation) -> str:
+    """Name a cell that is not a number, if the column has numbers too."""
+    present = [cell for cell in cells.values if not notation.rules.is_missing(cell)]
+    texts = [cell for cell in present if notation.number(cell) is None]
+    if 0 < len(texts) < len(present):
+        return f". If it is meant to be numbers, {texts[0]!r:.40} is not one"
+    return ""
+
+
 class NumericColumn:
     def __init__(self, name: str, notation: Notation) -> None:
         self.name, self.notation = name, notation

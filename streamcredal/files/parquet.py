@@ -77,5 +77,7 @@ class Parquet(Source):
                 }
 
     def _expanded(self, column: Any) -> Any:
+        if 10 * len(column.dictionary) < len(column):  # few values are quicker to read as they are
+            return column
         size = pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
         return column.dictionary_decode() if size * len(self._coded) <= _CHUNK_BYTES else column

@@ -75,6 +75,9 @@ def _blank_cells(column: Any) -> Any:
         return np.array(
             [cell is None or (isinstance(cell, str) and not cell.strip()) for cell in column]
         )
+    if pa.types.is_dictionary(column.type):
+        blank = np.append(_blank_cells(column.dictionary), True)
+        return blank[arrow_numbers(column.indices.cast(pa.int32()), np.int32, -1)]
     if is_text(column):
         lengths = pc.binary_length(pc.utf8_trim_whitespace(column)).cast(pa.int64())
         return arrow_numbers(lengths, np.int64, 0) == 0

@@ -20,6 +20,7 @@ from streamcredal.files.columns import (
     differ_only_in_case,
     looks_like_an_id,
     looks_numeric,
+    stray_text_hint,
 )
 from streamcredal.files.label_column import LabelColumn
 from streamcredal.files.notation import Notation, decimal_mark
@@ -187,7 +188,9 @@ class OpenTable:
         roles, leading = self._roles, True
         for column, cells in raw.items():
             leading = leading and column.startswith(headers.UNNAMED)
-            if not roles.may_be_an_id(column) or self._source.declared_kind(column) == "nominal":
+            named_nominal = column in self._nominal and "all" not in self._options.nominal
+            nominal = named_nominal or self._source.declared_kind(column) == "nominal"
+            if nominal or not roles.may_be_an_id(column):
                 continue
             if leading and names_rows(column, cells, notation):
                 reason = "has no header and names the rows"
@@ -250,7 +253,7 @@ class OpenTable:
             raise InputError(
                 f"column {column!r} has a different value in nearly every row, like an id, a name "
                 f"or a date, which would make every answer 'all classes'; use --ignore {column!r} "
-                f"or --id {column!r}"
+                f"or --id {column!r}{stray_text_hint(sample, notation)}"
             )
         return NominalColumn(name, notation)
 

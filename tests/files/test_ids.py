@@ -87,6 +87,12 @@ def test_a_user_or_a_model_can_insist_on_a_feature(read, cli, written, name):
     assert "2 numeric" in printed
 
 
+def test_a_column_named_as_nominal_is_no_counter(read):
+    content = with_column("site_id", np.arange(20) // 2)
+    assert "site_id" in read("t.csv", content, nominal=["site_id"]).columns
+    assert "site_id" not in read("t.csv", content, nominal=["all"]).columns
+
+
 @pytest.mark.parametrize("delimiter", [" ", "\t", ",", ";"])
 @pytest.mark.parametrize("names", [["4", "9", "2"], ["Ann Lee", "Bo", "Cy"]])
 def test_write_table(read, delimiter, names):

@@ -94,6 +94,7 @@ SAME = {
     "sas.arff": arff("'", "").replace("?", "."),
     "sas.parquet": saved(FRAME.astype(str).fillna("._").to_parquet),
     "sas with decimal commas.csv": FRAME.to_csv(index=False, sep=";", decimal=",", na_rep="."),
+    "blank rows.parquet": saved(pd.concat([FRAME, pd.DataFrame({"site": [" "]})]).to_parquet),
     "table.parquet": saved(FRAME.to_parquet),
     "categories and an index.parquet": saved(
         FRAME.astype({"site": "category"})
@@ -203,6 +204,7 @@ def test_a_number_can_stand_for_missing(answers, mark, decimal):
         ("t.json", SAME["array.json"][:-1], "record 151: the JSON is broken"),
         ("t.json", SAME["array.json"] * 2, "more text after"),
         ("t.json", "[1, 2]", "record 1: the JSON is not an object"),
+        ("t.csv", re.sub(r"-([0-9.]+)", r"(\1)", CLEAN), ")' is not one"),
         ("t.json", "[]", "no records"),
         ("t.jsonl", JSON_LINES.encode() * 9 + b'{"site": "\xe9"}', "--encoding"),
         ("t.csv", text(HEADER, *(f"Doe {i}, J{row}" for i, row in enumerate(ROWS))), "ragged row"),
