@@ -18,8 +18,8 @@ from streamcredal.files.limits import chunk_rows
 from streamcredal.files.source import Kind, RawChunk, Source
 from streamcredal.files.text import Opener, decoded, line_blocks
 
-_KEYWORD_LINE = re.compile(rb"^[ \t]*(@attribute|@data)\b.*\n", re.IGNORECASE | re.MULTILINE)
-_COMMENT_LINE = re.compile(rb"\n%.*")
+_KEYWORD_LINE = re.compile(rb"(?<![^\r\n])[ \t]*(@attribute|@data)\b[^\r\n]*", re.IGNORECASE)
+_COMMENT_LINE = re.compile(rb"\n%[^\r\n]*")
 _CODED_ESCAPE = re.compile(rb"""\\[^'"\\%]""")  # Arrow would read \t as t
 
 
@@ -65,8 +65,9 @@ class Arff(Source):
         if quote is None or any("?" in attribute.values for attribute in self._attributes):
             return None
         table = self._read_csv(block, quote, only)
-        if table is None and b",\n" in block:  # MOA ends each row with a comma
-            table = self._read_csv(block.replace(b",\n", b"\n"), quote, only)
+        for end in (b"\n", b"\r"):
+            if table is None and b"," + end in block:  # MOA ends each row with a comma
+                table = self._read_csv(block.replace(b"," + end, end), quote, only)
         if table is None or not table.num_rows:
             return None
         (batch,) = table.combine_chunks().to_batches()
@@ -96,7 +97,7 @@ class Arff(Source):
     def _split_by_line(self, block: bytes, only: str | None, before: int) -> Iterator[RawChunk]:
         rows: list[list[str | None]] = []
         most = chunk_rows(len(self.names))
-        for line in io.StringIO(decoded(block, self._encoding)):
+        for line in io.StringIO(decoded(block, self._encoding), newline=None):
             try:
                 row = read_row(line, self._attributes)
             except InputError as error:

@@ -131,7 +131,7 @@ def _best_split(lines: list[str], target: str) -> _Head:
 
 
 def open_delimited(opener: Opener, encoding: str, target: str) -> Delimited:
-    first_lines = next(line_blocks(opener, encoding)).split(b"\n", headers.HEAD_ROWS)[:-1]
+    first_lines = next(line_blocks(opener, encoding)).splitlines()[: headers.HEAD_ROWS]
     lines = [decoded(line, encoding) + "\n" for line in first_lines]
     head = _best_split(lines, target)
     position = headers.header_row(head.rows, target)

@@ -125,7 +125,7 @@ def _is_altered(column: Any) -> bool:
 class JsonLines(_JsonRecords):
     def _lines(self) -> Iterator[list[bytes]]:
         for block in line_blocks(self._opener, self._encoding):
-            yield block.split(b"\n")[:-1]
+            yield block.splitlines()
 
     def _refusal(self, number: int, problem: object) -> InputError:
         return InputError(f"line {number}: {problem}; each line must be one object")
@@ -150,7 +150,7 @@ class JsonArray(_JsonRecords):
                 raise self._refusal(number, "the JSON is nested too deeply") from None
             if record is None:
                 raise self._refusal(number, "the JSON is not an object")
-            yield [record.encode().replace(b"\n", b" ")]
+            yield [record.encode().replace(b"\n", b" ").replace(b"\r", b" ")]
         if text.next_character():
             raise InputError("there is more text after the JSON array")
 

@@ -46,16 +46,15 @@ def _utf8_pieces(opener: Opener, encoding: str) -> Iterator[bytes]:
 
 
 def line_blocks(opener: Opener, encoding: str) -> Iterator[bytes]:
-    """Give whole lines as UTF-8, a few megabytes at a time, with every line end a line feed."""
+    """Give whole lines as UTF-8, a few megabytes at a time. They keep their own line ends."""
     unfinished = b""
     after_return = False
     for raw in _utf8_pieces(opener, encoding):
         piece = raw.removeprefix(b"\n") if after_return else raw
         after_return = piece.endswith(b"\r")
-        if b"\r" in piece:
-            piece = b"\n".join(piece.split(b"\r\n")).replace(b"\r", b"\n")
-        end = piece.rfind(b"\n") + 1
-        if len(unfinished) + (piece.find(b"\n") if end else len(piece)) > MAX_RECORD_BYTES:
+        end = max(piece.rfind(b"\n"), piece.rfind(b"\r")) + 1
+        first_end = min((piece.find(mark) for mark in b"\n\r" if mark in piece), default=len(piece))
+        if len(unfinished) + first_end > MAX_RECORD_BYTES:
             raise too_long("a line")
         if end:
             yield unfinished + memoryview(piece)[:end]

@@ -37,7 +37,7 @@ HEADER = r"""% A comment, with @data in it
         ("{0 3,1 east,2 VD}", (3, "east", "VD")),
     ],
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_row_is_read_as_weka_reads_it(read, row, values, line_end):
     found = read("t.arff", f"{HEADER}70,east,AD\n{row}".replace("\n", line_end))
     rows = zip(found.columns["heart rate"], found.columns["ward"], found.labels, strict=True)

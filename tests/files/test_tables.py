@@ -85,6 +85,7 @@ SAME = {
     "array.json": FRAME.to_json(orient="records"),
     "pretty array.json": "\ufeff\n"
     + FRAME.to_json(orient="records", indent=2).replace("\n", "\r\n"),
+    "old mac.csv": CLEAN.replace("\n", "\r"),
     "old mac.jsonl": JSON_LINES.replace("\n", "\r"),
     "spaces between cells.txt": FRAME.to_csv(index=False, sep=" ", na_rep="NA"),
     "a comma after each row.csv": text(HEADER, *(row + "," for row in ROWS)),
