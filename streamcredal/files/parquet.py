@@ -1,5 +1,6 @@
 """Parquet files."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,10 +43,15 @@ class Parquet(Source):
         self._chunk_rows = max(min(chunk_rows(len(self.names)), fitting_rows), 1)
         # One long text may stand for every row, so such a column is measured before it is expanded.
         spelt_out = {part.path_in_schema for part in parts if not part.has_dictionary_page}
+        worst_case = Counter[str]()
+        for part in parts:
+            worst_case[part.path_in_schema] += part.total_uncompressed_size * part.num_values
         self._coded = [
             field.name
             for field in fields
-            if (is_text(field) or pa.types.is_binary(field.type)) and field.name not in spelt_out
+            if (is_text(field) or pa.types.is_binary(field.type))
+            and field.name not in spelt_out
+            and worst_case[field.name] > _CHUNK_BYTES
         ]
 
     def _open(self, coded: list[str]) -> Any:
@@ -77,6 +83,8 @@ class Parquet(Source):
                 }
 
     def _expanded(self, column: Any) -> Any:
+        if not pa.types.is_dictionary(column.type):  # another column of the same name
+            return column
         if 10 * len(column.dictionary) < len(column):  # few values are quicker to read as they are
             return column
         size = pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0

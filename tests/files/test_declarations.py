@@ -1,6 +1,10 @@
 """What a file, a user or a saved model declares is taken as written."""
 
+import io
+
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from streamcredal.errors import InputError
@@ -117,3 +121,11 @@ def test_repeated_headers_can_all_be_ignored(read):
     assert read("t.csv", content, Expected(found.table.rules)).columns == {"x": [1, 2]}
     with pytest.raises(InputError, match="more than one column is named 'dx'"):
         read("t.csv", content.replace("x,Done?", "x,dx", 1), ignore=["Done?"])
+
+
+def test_repeated_parquet_columns_can_be_ignored(read):
+    notes = [f"note {i}" for i in range(4000)]
+    columns = [notes, notes, [0.5] * 4000, ["A", "B"] * 2000]
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table(columns, names=["n", "n", "x", "dx"]), buffer)
+    assert read("t.parquet", buffer.getvalue(), ignore=["n"]).columns == {"x": [0.5] * 4000}
