@@ -129,6 +129,7 @@ def _print_summary(name: str, run: "FileRun", curve: "Curve") -> None:
     averaged = f", mean of {orders} random orders" if orders > 1 else ""
     console.print(f"Classes in an answer{averaged}")
     console.print(terminal.curve_chart(curve, console.encoding) + "\n")
-    console.print(
-        terminal.figures_table({"all rows": run.tally(), "2nd half": run.tally(run.records // 2)})
-    )
+    whole, second_half = run.tally(), run.tally(run.records // 2)
+    console.print(terminal.figures_table({"all rows": whole, "2nd half": second_half}))
+    console.print()
+    console.print(terminal.classes_table(whole, second_half))

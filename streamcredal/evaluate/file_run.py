@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -21,11 +22,13 @@ from streamcredal.tally import Tally
 
 Listener = Callable[[list[Prediction]], object]
 
-_CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", "missing", "unseen")
+_FEATURE_LISTS = ("missing", "unseen", "out_of_range", "drifted")
+_CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", *_FEATURE_LISTS)
+_feature_lists = attrgetter(*_FEATURE_LISTS)
 
 
 class FileRun:
-    """Classifies and learns chunk after chunk, keeping four bytes a row for the figures."""
+    """Classifies and learns chunk after chunk, keeping five bytes a row for the figures."""
 
     def __init__(
         self, model: Model, listeners: Sequence[Listener] = (), digest: str | None = None
@@ -39,7 +42,7 @@ class FileRun:
         batch = self.model.encode(chunk.features, chunk.labels)
         answers = self.model.run(batch, Wanted.REPLIES if self._listeners else Wanted.SETS)
         run, labelled = Run.of(answers), batch.labels != NO_LABEL
-        self._answers.append((run.sizes.astype(np.int16), labelled, run.covered))
+        self._answers.append((run.sizes.astype(np.int16), run.covered, run.labels.astype(np.int16)))
         if self._listeners:
             waiting = (self._unlabelled + np.cumsum(~labelled)).tolist()
             predictions = replies.predictions(
@@ -50,19 +53,21 @@ class FileRun:
         self.records += len(labelled)
         self._unlabelled += int((~labelled).sum())
 
-    def _columns(self) -> list[NDArray[Any]]:
-        return [np.concatenate(column) for column in zip(*self._answers, strict=True)]
+    def _column(self, position: int) -> NDArray[Any]:
+        return np.concatenate([chunk[position] for chunk in self._answers])
 
     def tally(self, start: int = 0) -> Tally:
+        sizes, covered, labels = (self._column(position)[start:] for position in range(3))
         tally = Tally()
-        tally.add_many(*(column[start:] for column in self._columns()))
+        tally.add_many(sizes, covered, labels, self.model.labels)
         return tally
 
     def summary(self) -> dict[str, Any]:
-        return {"records": self.records, **self.tally().summary()}
+        """Return the figures ready for JSON, with classes written as in the predictions."""
+        return {"records": self.records, **msgspec.to_builtins(self.tally().summary())}
 
     def curve(self) -> Curve:
-        return Curve.of([self._columns()[0]], len(self.model.labels))
+        return Curve.of([self._column(0)], len(self.model.labels))
 
 
 @contextmanager
@@ -78,5 +83,5 @@ def prediction_writer(path: str) -> Iterator[Listener]:
 
 
 def _csv_row(p: Prediction) -> tuple[Any, ...]:
-    labels, missing, unseen = ("|".join(map(str, names)) for names in (p.set, p.missing, p.unseen))
-    return p.id, labels, len(p.set), p.best, p.label, p.learnt, missing, unseen
+    features = ["|".join(map(str, names)) if names else "" for names in _feature_lists(p)]
+    return p.id, "|".join(map(str, p.set)), len(p.set), p.best, p.label, p.learnt, *features

@@ -57,7 +57,7 @@ class Run:
     def tally(self, rows: slice | Bools = slice(None), into: Tally | None = None) -> Tally:
         """Return the figures of some rows, by default all."""
         tally = into or Tally()
-        tally.add_many(self.sizes[rows], self.labels[rows] != NO_LABEL, self.covered[rows])
+        tally.add_many(self.sizes[rows], self.covered[rows], self.labels[rows], self.classes)
         return tally
 
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
 from rich.table import Table
 
 from streamcredal.evaluate.curve import Curve
-from streamcredal.tally import FIGURES, Tally, show
+from streamcredal.tally import CLASS_FIGURES, FIGURES, Tally, show
 
 _WIDTH, _HEIGHT = 60, 8
+_SHOWN_CLASSES = 12
 
 
 def printable(text: object) -> str:
@@ -41,6 +42,36 @@ def figures_table(tallies: dict[str, Tally]) -> Table:
         for name, meaning in FIGURES.items()
     ]
     return table(["", "", *tallies], rows, left=2)
+
+
+def classes_table(whole: Tally, second_half: Tally) -> Group:
+    """Lay out each class's figures, the worst covered first, with what they mean beneath."""
+    classes = whole.by_class()
+    if not classes:
+        return Group("No answer has a label, so there are no figures by class.")
+    names = [name.replace("_", "\n") for name in CLASS_FIGURES]
+    rows = [
+        [
+            row["class"],
+            f"{row['scored']:,}",
+            *(
+                show(name, figures[name])
+                for figures in (row, second_half.of_class(row["class"]))
+                for name in CLASS_FIGURES
+            ),
+        ]
+        for row in classes[:_SHOWN_CLASSES]
+    ]
+    header = ["true class, worst\ncovered first", "labelled", *names]
+    laid_out = table([*header, *(f"2nd half\n{name}" for name in names)], rows)
+    for column in laid_out.columns[1:]:
+        column.no_wrap = True  # a long name folds, and the figures stay whole
+    notes = [f"{name.replace('_', ' ')}: {meaning}" for name, meaning in CLASS_FIGURES.items()]
+    notes.append(f"commonest class: {whole.majority_class}")
+    if len(classes) > len(rows):
+        left_out = len(classes) - len(rows)
+        notes.insert(0, f"{left_out:,} of {len(classes):,} classes left out; --json lists all")
+    return Group(laid_out, "", *map(printable, notes))
 
 
 def curve_chart(curve: Curve, encoding: str) -> str:

@@ -100,7 +100,7 @@ def test_a_patient_id_left_in():
 @pytest.mark.parametrize("kind", [NCC, sc.NaiveBayes, sc.RobustBayes])
 def test_scoring_before_any_label(kind):
     run = sc.evaluate.sequential(kind(), X[:5], [None] * 5)
-    assert set(run.tally().summary().values()) == {0, None}
+    assert all(figure in (0, None, []) for figure in run.tally().summary().values())
     assert kind().predict_many(pd.DataFrame(X[:2])).tolist() == [None, None]
     assert kind(classes=["A", "B"]).predict_proba_one(X[0]) == {"A": 0.5, "B": 0.5}
 

@@ -40,7 +40,7 @@ def test_progressive_validation_equals_a_sequential_run():
     model = sc.SetPredictor(sc.NaiveCredalClassifier())
     scores = evaluate.progressive_val_score(zip(X, y, strict=True), model, sum(others, first))
     summary = sc.evaluate.sequential(sc.NaiveCredalClassifier(), X, y).tally().summary()
-    assert scores.get() == pytest.approx(list(summary.values())[1:])
+    assert scores.get() == pytest.approx(list(summary.values())[1:8])
 
 
 def test_delayed_labels_widen_the_sets():

@@ -26,7 +26,7 @@ def lines(path):
 @pytest.mark.parametrize("name", TABLES)
 def test_every_real_table_runs_with_no_other_flag(cli, name):
     frame = pd.read_csv(shared(f"data/{name}.csv"))
-    y = frame.pop("class")
+    y = frame.pop("class").astype(str)  # as the command reads a CSV
     expected = sc.evaluate.sequential(sc.NaiveCredalClassifier(classes=y), frame, y).tally()
     printed = json.loads(cli("run", shared(f"data/{name}.csv"), "--target", "class", "--json"))
     assert printed == {"records": len(y), **expected.summary()}
