@@ -5,6 +5,14 @@ groups:
         expr: streamcredal_alert_active{kind=~"missing|unseen"} == 1
         annotations:
           summary: "{{ $labels.feature }} is {{ $labels.kind }} far more often than it was"
+      - alert: FeatureOutOfRange
+        expr: streamcredal_alert_active{kind="out_of_range"} == 1
+        annotations:
+          summary: "{{ $labels.feature }} is far outside the range learnt and counts as missing; check its unit"
+      - alert: FeatureSetAside
+        expr: streamcredal_alert_active{kind="drifted"} == 1
+        annotations:
+          summary: "{{ $labels.feature }} is set aside, as recent labels keep contradicting it; check whether the test has changed"
       - alert: AnswersShifted
         expr: streamcredal_alert_active{kind=~"set_size|coverage"} == 1
         annotations:

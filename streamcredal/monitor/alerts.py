@@ -8,7 +8,9 @@ from typing import Any
 
 from river.drift import PageHinkley
 
-from streamcredal.monitor.figures import Figures
+from streamcredal.monitor.events import FEATURE_PROBLEMS
+from streamcredal.monitor.spans import Span
+from streamcredal.tally import Tally
 
 log = logging.getLogger("streamcredal")
 
@@ -34,6 +36,8 @@ SENSITIVITY = {
     "coverage": Sensitivity(0.06, 1.6, "down"),
     "missing": Sensitivity(0.1, 1.3, "up"),
     "unseen": Sensitivity(0.05, 1.0, "up"),
+    "out_of_range": Sensitivity(0.05, 1.0, "up"),
+    "drifted": Sensitivity(0.1, 1.3, "up"),
 }
 _LEAST_DEVIATION = 0.08  # of the mean set size: fresh cuts move it by less than this allows
 
@@ -54,8 +58,9 @@ class Alert:
             return f"Mean set size {moved} from {self.before:.2f} to {self.after:.2f}"
         if self.kind == "coverage":
             return f"Coverage fell from {self.before:.0%} to {self.after:.0%}"
-        what = "is missing" if self.kind == "missing" else "has a never-seen value"
-        return f"{self.feature} {what} in {self.after:.0%} of records, up from {self.before:.0%}"
+        problem = FEATURE_PROBLEMS[self.kind]
+        text = f"{self.feature} {problem.phrase} in {self.after:.0%} of records"
+        return f"{text}, up from {self.before:.0%}" if problem.can_be_normal else text
 
 
 class Signal:
@@ -141,20 +146,20 @@ class Alerts:
         signals = (*self._features.values(), self._set_size, self._coverage)
         return [signal.alert for signal in signals if signal.alert]
 
-    def on_answers(self, block: Figures, record: int, learnt: int) -> None:
+    def on_answers(self, block: Span, record: int, learnt: int) -> None:
         self._classes = max(self._classes, *block.tally.answered, 0)
-        for kind, counts in (("missing", block.missing), ("unseen", block.unseen)):
-            for name in counts:
+        for kind, problem in FEATURE_PROBLEMS.items():
+            for name in block.features_with(kind):
                 if (kind, name) not in self._features:
-                    quiet = min(self._blocks, _BASELINE_BLOCKS)
-                    self._features[kind, name] = Signal(kind, name, quiet)
+                    quiet = self._blocks if problem.can_be_normal else _BASELINE_BLOCKS
+                    self._features[kind, name] = Signal(kind, name, min(quiet, _BASELINE_BLOCKS))
         for (kind, name), signal in self._features.items():
-            self._note(signal.update(block.share(getattr(block, kind)[name]), record))
+            self._note(signal.update(block.problem_share(kind, name), record))
         self._blocks += 1
         self._update_settled(self._set_size, block.tally.mean_set_size, record, learnt)
 
-    def on_scores(self, block: Figures, record: int, learnt: int) -> None:
-        self._update_settled(self._coverage, block.tally.coverage, record, learnt)
+    def on_scores(self, block: Tally, record: int, learnt: int) -> None:
+        self._update_settled(self._coverage, block.coverage, record, learnt)
 
     def _update_settled(
         self, signal: Signal, value: float | None, record: int, learnt: int

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from streamcredal.monitor.figures import Event
+from streamcredal.monitor.events import Event
 from streamcredal.monitor.tracker import Tracker
 
 _decode = msgspec.json.Decoder(Event).decode

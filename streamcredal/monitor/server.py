@@ -7,10 +7,11 @@ import msgspec
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from streamcredal.monitor.events import FEATURE_PROBLEMS
 from streamcredal.monitor.live import Live
 from streamcredal.report import dashboard
 from streamcredal.service.web import metric, metrics_route
-from streamcredal.tally import FIGURES
+from streamcredal.tally import CLASS_FIGURES, FIGURES
 
 
 def routes(live: Live) -> list[Route]:
@@ -39,17 +40,27 @@ def _metrics(live: Live) -> Iterator[Any]:
     tracker = live.tracker
     spans = {"window": tracker.recent(), "start": tracker.total()}
     for name, meaning in FIGURES.items():
-        values = {span: getattr(figures.tally, name) for span, figures in spans.items()}
+        values = {since: getattr(span.tally, name) for since, span in spans.items()}
         yield metric(name, f"{meaning.capitalize()}.", values, "since")
-    for kind, meaning in (("missing", "is missing"), ("unseen", "has a never-seen value")):
+    classes = {
+        (str(label), since): span.tally.of_class(label)
+        for label in spans["start"].tally.class_scored
+        for since, span in spans.items()
+    }
+    for name, meaning in CLASS_FIGURES.items():
+        by_class = {key: row[name] for key, row in classes.items()}
+        yield metric(f"class_{name}", f"{meaning.capitalize()}.", by_class, "class", "since")
+    scored = {key: row["scored"] for key, row in classes.items()}
+    yield metric("class_scored_records", "A class's labelled records.", scored, "class", "since")
+    for kind, problem in FEATURE_PROBLEMS.items():
         shares = {
-            (name, span): figures.share(getattr(figures, kind)[name])
-            for name in getattr(spans["start"], kind)
-            for span, figures in spans.items()
+            (name, since): span.problem_share(kind, name)
+            for name in spans["start"].features_with(kind)
+            for since, span in spans.items()
         }
         yield metric(
             f"feature_{kind}_ratio",
-            f"Records in which a feature {meaning}.",
+            f"Records in which a feature {problem.phrase}.",
             shares,
             "feature",
             "since",

@@ -3,16 +3,19 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from itertools import repeat
 from typing import Any
 
 import msgspec
 
 from streamcredal.monitor.alerts import BLOCK, Alerts
-from streamcredal.monitor.figures import Event, Figures
+from streamcredal.monitor.events import FEATURE_PROBLEMS, Event
+from streamcredal.monitor.spans import Span, overall_tally
 
 _HISTORY_POINTS = 400
 _RATE_SECONDS = 10
+_MOST_UNCOUNTED = 1000  # the total takes replies in batches, which is faster than by the block
 _SHOWN_SETS, _SHOWN_FEATURES = 8, 50
 
 
@@ -39,7 +42,9 @@ class Tracker:
         self.expired = self.learnt = 0
         self.last_time: float | None = None
         self._waiting: dict[int, int] = {}
-        self._total = Figures()  # of the completed blocks
+        self._total = Span()
+        self._uncounted_answers: list[Event] = []
+        self._uncounted_scores: list[Event] = []
         self._answers: deque[Event] = deque(maxlen=window)
         self._scores: deque[Event] = deque(maxlen=window)
         self._answer_block: list[Event] = []
@@ -69,37 +74,44 @@ class Tracker:
 
     def _score(self, event: Event) -> None:
         self._scores.append(event)
+        self._uncounted_scores.append(event)
         self._score_block.append(event)
         if len(self._score_block) == BLOCK:
             block, self._score_block = self._score_block, []
-            self._total.add((), block)
-            self.alerts.on_scores(Figures().add((), block), self._records, self.learnt)
+            self._update_total(_MOST_UNCOUNTED)
+            self.alerts.on_scores(overall_tally((), block), self._records, self.learnt)
 
     def _answer(self, event: Event, when: float) -> None:
         self._records += 1
         self.learnt = event.learnt + (event.label is not None)
         self._answers.append(event)
+        self._uncounted_answers.append(event)
         self._answer_block.append(event)
         if not self._by_second or int(when) > self._by_second[-1][0]:
             self._by_second.append([int(when), 0])
         self._by_second[-1][1] += 1
         if len(self._answer_block) == BLOCK:
             block, self._answer_block = self._answer_block, []
-            self._total.add(block, ())
-            self.alerts.on_answers(Figures().add(block, ()), self._records, self.learnt)
+            self._update_total(_MOST_UNCOUNTED)
+            self.alerts.on_answers(Span().add(block, ()), self._records, self.learnt)
         if self._records == self._next_point:
             self._history.append(self._point())
             if len(self._history) > _HISTORY_POINTS:
                 self._history, self._stride = self._history[::2], 2 * self._stride
             self._next_point += self._stride
 
-    def total(self) -> Figures:
-        """Return the figures since the start."""
-        return self._total.copy().add(self._answer_block, self._score_block)
+    def _update_total(self, at_least: int = 0) -> None:
+        if len(self._uncounted_answers) + len(self._uncounted_scores) >= at_least:
+            self._total.add(self._uncounted_answers, self._uncounted_scores)
+            self._uncounted_answers, self._uncounted_scores = [], []
 
-    def recent(self) -> Figures:
+    def total(self) -> Span:
+        """Return the figures since the start."""
+        return self._total.copy().add(self._uncounted_answers, self._uncounted_scores)
+
+    def recent(self) -> Span:
         """Return the figures over the window."""
-        return Figures().add(self._answers, self._scores)
+        return Span().add(self._answers, self._scores)
 
     @property
     def waiting(self) -> int:
@@ -116,11 +128,12 @@ class Tracker:
         return [(labels, n / len(self._answers)) for labels, n in sets.most_common(_SHOWN_SETS)]
 
     def _point(self) -> dict[str, Any]:
-        recent = self.recent().tally
+        self._update_total()
+        recent = overall_tally(self._answers, self._scores)
         return {
             "records": self._records,
             "time": self.last_time,
-            "since_start": self.total().tally.mean_set_size,
+            "since_start": self._total.tally.mean_set_size,
             "set_size": recent.mean_set_size,
             "determinacy": recent.determinacy,
             "coverage": recent.coverage,
@@ -129,13 +142,16 @@ class Tracker:
     def snapshot(self) -> dict[str, Any]:
         """Return all that the page shows, ready for JSON."""
         total, recent = self.total(), self.recent()
-        features = [
+        names = {name for problem in FEATURE_PROBLEMS for name in total.features_with(problem)}
+        features: list[dict[str, Any]] = [
             {
                 "name": name,
-                "missing": [f.share(f.missing[name]) for f in (recent, total)],
-                "unseen": [f.share(f.unseen[name]) for f in (recent, total)],
+                **{
+                    problem: [span.problem_share(problem, name) for span in (recent, total)]
+                    for problem in FEATURE_PROBLEMS
+                },
             }
-            for name in sorted(total.missing.keys() | total.unseen.keys())
+            for name in sorted(names)
         ]
         alerting = {alert.feature for alert in self.alerts.active}
         features.sort(key=lambda row: (row["name"] not in alerting, -_rise(row)))
@@ -149,6 +165,7 @@ class Tracker:
             ],
             "sets": self.indeterminate_sets(),
             "features": features[:_SHOWN_FEATURES],
+            "problems": {kind: asdict(problem) for kind, problem in FEATURE_PROBLEMS.items()},
             "history": [*self._history, self._point()] if self._records else [],
             "alerts": self.alerts.as_rows(),
             "learnt": self.learnt,
@@ -159,4 +176,4 @@ class Tracker:
 
 
 def _rise(row: dict[str, Any]) -> float:
-    return float(max(recent - total for recent, total in (row["missing"], row["unseen"])))
+    return float(max(recent - total for recent, total in map(row.__getitem__, FEATURE_PROBLEMS)))

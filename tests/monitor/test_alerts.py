@@ -9,7 +9,7 @@ import streamcredal as sc
 from streamcredal.evaluate.file_run import FileRun
 from streamcredal.files.chunks import Chunk
 from streamcredal.monitor import Tracker
-from streamcredal.monitor.figures import Event
+from streamcredal.monitor.events import Event
 from tests.samples import shared
 
 LABS = ["TSH", "T3", "TT4", "T4U", "FTI"]
@@ -76,6 +76,33 @@ def test_a_new_site_raises_alerts_that_end_when_it_leaves():
     assert tracker.snapshot()["features"][0]["name"] == "site"
     tracker.update([usual] * 1000)
     assert (tracker.alerts.active, len(tracker.alerts.recent)) == ([], 2)
+
+
+@pytest.mark.parametrize("start", [0, 1000])
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("out_of_range", "glu is out of range in 100% of records"),
+        ("drifted", "glu is set aside in 100% of records"),
+    ],
+)
+def test_a_feature_that_cannot_be_used_is_named_even_from_the_start(kind, text, start):
+    tracker, usual = Tracker(), {"set": ["A"]}
+    tracker.update([usual] * start + [usual | {kind: ["glu"]}] * 300)
+    [alert] = tracker.alerts.active
+    assert (alert.kind, alert.text) == (kind, text)
+    assert start < alert.record <= start + 60
+    assert tracker.total().features_with(kind) == {"glu": 300}
+    shares = [300 / min(start + 300, 500), 300 / (start + 300)]
+    assert tracker.snapshot()["features"][0][kind] == shares
+    tracker.update([usual] * 500)
+    assert not tracker.alerts.active
+
+
+def test_a_rare_outlier_and_a_feature_that_was_always_missing_raise_no_alert():
+    tracker, usual = Tracker(), {"set": ["A"], "missing": ["age"]}
+    tracker.update(([usual | {"out_of_range": ["glu"]}] + [usual] * 49) * 200)
+    assert not tracker.alerts.recent
 
 
 def test_swapped_labels_lower_coverage(caplog):

@@ -7,10 +7,14 @@ import subprocess
 import urllib.error
 import urllib.request
 
+import msgspec
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from streamcredal.evaluate.file_run import prediction_writer
+from streamcredal.monitor.report import report_writer
+from streamcredal.replies import Prediction
 from tests.deployment import Worker, messages_of, wait_until
 from tests.samples import ROOT, mixed_stream
 
@@ -118,6 +122,9 @@ def test_the_demo_curve_grows_and_the_failing_feed_is_named(page, launch):
 def assert_shows_as_text(page, figures):
     expect(page.locator("#sets")).to_contain_text(HOSTILE[0])
     expect(page.locator("#sets")).to_contain_text(HOSTILE[2])
+    expect(page.locator("#classes td:first-child")).to_have_text(
+        [row["class"] for row in figures["by_class"]]
+    )
     expect(page.locator("#alerts")).to_contain_text("<b>score</b> is missing")
     expect(page.locator("#coverage")).to_contain_text(f"{figures['coverage']:.1%} since the start")
     expect(page.locator("#mean_set_size")).to_contain_text(f"{figures['mean_set_size']:.2f} since")
@@ -150,6 +157,62 @@ def test_a_followed_file_shows_the_figures_of_run(page, launch, hostile, promtoo
     assert not re.search(r"PATIENT|VALUE", figures + metrics)
     with pytest.raises(urllib.error.HTTPError, match="400"):
         fetch(f"{address}/figures.json", Host="rebound.example")
+
+
+def troubled_replies():
+    """Of 1,000 records the first 100 are ill, and from the 600th two features cannot be used."""
+    answers = [[True]] * 40 + [[False, True]] * 30 + [[False]] * 930
+    replies = [
+        Prediction(row, answer, answer[0], 9000, [], [], 0, row, 0, "", label=row < 100)
+        for row, answer in enumerate(answers)
+    ]
+    for reply in replies[600:]:
+        reply.out_of_range, reply.drifted = ["<i>glu</i>"], ["bmi", "age"]
+    return replies
+
+
+def assert_shows_the_trouble(page):
+    expect(page.locator("#classes tr").nth(1).locator("td")).to_have_text(
+        ["true", "100recent 0", "70.0%recent \N{EN DASH}", "40.0%recent \N{EN DASH}"]
+    )
+    expect(page.locator("#majority")).to_contain_text(re.compile(r"false.* 90\.0%"))
+    expect(page.locator("#alerts")).to_contain_text("<i>glu</i> is out of range in 100%")
+    expect(page.locator("#alerts")).to_contain_text("bmi is set aside in 100%")
+    expect(page.locator("#advice p")).to_contain_text(["Check its unit", "contradicting"])
+    expect(page.locator("#features tr.alerting")).to_have_count(3)
+    expect(page.locator("#features")).to_contain_text("<i>glu</i>: out of range80.0%40.0%")
+
+
+def test_a_rare_class_and_unusable_features_are_shown(page, launch, promtool, tmp_path):
+    with report_writer(tmp_path / "report.html", "trouble") as write:
+        write(troubled_replies())
+    page.goto((tmp_path / "report.html").as_uri())
+    assert_shows_the_trouble(page)
+    (tmp_path / "p.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(troubled_replies()))
+    _, address = launch("monitor", "--file", tmp_path / "p.jsonl")
+    page.goto(address)
+    assert_shows_the_trouble(page)
+    metrics = fetch(f"{address}/metrics")
+    promtool("metrics", text=metrics)
+    assert {
+        'class_coverage{class="True",since="start"} 0.7',
+        'class_single_sensitivity{class="True",since="start"} 0.4',
+        'class_scored_records{class="True",since="window"} 0.0',
+        'majority_accuracy{since="start"} 0.9',
+        'feature_out_of_range_ratio{feature="<i>glu</i>",since="window"} 0.8',
+        'feature_drifted_ratio{feature="bmi",since="start"} 0.4',
+        'alert_active{feature="age",kind="drifted"} 1.0',
+    } <= {line.removeprefix("streamcredal_") for line in metrics.splitlines()}
+    assert 'class_coverage{class="True",since="window"}' not in metrics
+
+
+def test_the_csv_ends_with_the_unusable_features(tmp_path):
+    with prediction_writer(str(tmp_path / "p.csv")) as write:
+        write(troubled_replies()[599:601])
+    assert pd.read_csv(tmp_path / "p.csv", na_filter=False).iloc[:, -2:].to_dict("list") == {
+        "out_of_range": ["", "<i>glu</i>"],
+        "drifted": ["", "bmi|age"],
+    }
 
 
 def test_the_monitor_sees_a_service_and_rebuilds_after_a_restart(deploy, launch, promtool):

@@ -68,14 +68,29 @@ function drawCharts({ history, alerts, sizes, feed }) {
   plot("sizes", sizeBars, { title: { text: "classes in the answer" }, type: "category" }, shareAxis);
 }
 
-function showAlerts(alerts) {
+function showAlerts({ alerts, problems }) {
   const active = alerts.filter((alert) => alert.active);
   byId("alerts").hidden = !alerts.length;
   byId("alerts").className = active.length ? "active" : "";
   byId("alerts-title").textContent = active.length ? `Active alerts: ${active.length}` : "Earlier alerts, now over";
-  byId("advice").hidden = !active.some((alert) => alert.kind === "missing");
+  const present = Object.keys(problems).filter((kind) => active.some((alert) => alert.kind === kind));
+  byId("advice").replaceChildren(...present.map((kind) => element("p", problems[kind].advice, "hint")));
   byId("alert-list").replaceChildren(...alerts.map(({ text, record, active }) =>
     element("li", `${text} (record ${whole(record)}${active ? "" : ", over"})`, active ? "" : "over")));
+}
+
+function showClasses({ total, recent }) {
+  const recentRows = new Map(recent.by_class.map((row) => [row.class, row]));
+  const absent = { scored: 0, coverage: null, single_sensitivity: null };
+  const rows = total.by_class.map((row) => {
+    const lately = recentRows.get(row.class) ?? absent;
+    const cell = (key, format) => [format(row[key]), element("span", `recent ${format(lately[key])}`, "hint")];
+    return [String(row.class), cell("scored", whole), cell("coverage", percent), cell("single_sensitivity", percent)];
+  });
+  fillTable("classes", ["class", "labelled", "coverage", "sensitivity"], rows);
+  byId("majority").textContent = total.majority_accuracy === null ? "" :
+    `Classes listed: ${whole(rows.length)}. The commonest is “${total.majority_class}”. ` +
+    `Always naming it would be right for ${percent(total.majority_accuracy)} of records.`;
 }
 
 function duration(seconds) {
@@ -110,7 +125,7 @@ function showFeed(figures) {
 }
 
 function show(figures) {
-  const { total, recent, alerts, features } = figures;
+  const { total, recent, alerts, features, problems } = figures;
   byId("title").textContent = figures.title;
   byId("scope").textContent = `${whole(total.records)} records, ${whole(total.scored)} with a label. ` +
     `Large figures and “recent” are the last ${whole(figures.window)}.`;
@@ -118,11 +133,12 @@ function show(figures) {
     const since = element("span", `${format(total[key])} since the start`, "hint");
     return Object.assign(element("div", [name, element("b", format(recent[key])), since], "tile"), { id: key });
   }));
-  showAlerts(alerts);
-  const describe = (name, kind) => `${name}: ${kind === "missing" ? "missing" : "never-seen value"}`;
-  const alerting = new Set(alerts.filter((a) => a.active).map((a) => describe(a.feature, a.kind)));
+  showAlerts(figures);
+  showClasses(figures);
+  const describe = (name, kind) => `${name}: ${problems[kind].name}`;
+  const alerting = new Set(alerts.filter((a) => a.active && a.kind in problems).map((a) => describe(a.feature, a.kind)));
   const shares = features.flatMap((f) =>
-    ["missing", "unseen"].filter((kind) => f[kind][1]).map((kind) => [describe(f.name, kind), ...f[kind].map(percent)]));
+    Object.keys(problems).filter((kind) => f[kind][1]).map((kind) => [describe(f.name, kind), ...f[kind].map(percent)]));
   const shown = shares.filter(([name], row) => row < 9 || alerting.has(name));
   fillTable("features", ["share of records", "recent", "long run"], shown, (name) => alerting.has(name));
   fillTable("sets", ["answer", "of records"], figures.sets.map(([labels, share]) => [labels.join(" or "), percent(share)]));
