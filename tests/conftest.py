@@ -7,6 +7,7 @@ from scripts.kafka_broker import Broker, UnavailableError
 from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.cli import main
 from tests.deployment import Deployment
+from tests.samples import CREDAL_KINDS
 
 settings.register_profile(
     "seeded",
@@ -20,7 +21,8 @@ settings.load_profile("seeded")
 
 def pytest_sessionstart():
     # Once, rather than in every process that the tests start.
-    warm_service_kernels("ncc", explanations=True)
+    for kind in CREDAL_KINDS:
+        warm_service_kernels(kind, explanations=True)
 
 
 @pytest.fixture(scope="session")

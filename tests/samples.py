@@ -10,7 +10,7 @@ from streamcredal.counts.state import NumericState
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
-CREDAL_KINDS = ["ncc"]
+CREDAL_KINDS = ["calibrated", "ncc"]
 TABLES = [
     "alzheimer-csf",
     "audiology",

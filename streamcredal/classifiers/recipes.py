@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +37,11 @@ class Recipe(msgspec.Struct):
     def of(cls, model: Model) -> Self:
         defaults = defaults_of(model.kind)
         return cls(model.kind, {k: v for k, v in model.settings.items() if v != defaults[k]})
+
+    @classmethod
+    def default_for(cls, settings: Collection[str]) -> Self:
+        """Return the calibrated classifier or, if it lacks one of these settings, the NCC."""
+        return cls("calibrated" if defaults_of("calibrated").keys() >= set(settings) else "ncc")
 
     def updated(self, kind: str | None, **given: Any) -> Self:
         """Keep all that is not given again. Another kind keeps the settings that it has too."""

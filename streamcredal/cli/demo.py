@@ -10,11 +10,16 @@ if TYPE_CHECKING:
     from streamcredal.evaluate import Curve
 
 _ORDERS = 20
+_MODELS: dict[str, tuple[str, dict[str, Any]]] = {
+    "calibrated": ("calibrated", {}),
+    "ncc": ("paper's NCC", {"guarded": False}),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seed", type=options.at_least(0), default=0, help="of the cohort and the orders")
+    add("--classifier", choices=_MODELS, help="show only one; ncc gives the paper's figure 4")
     add("--curve", metavar="OUT", help="write the cohort's curves, as .png, .svg or .csv")
     add("--write", metavar="OUT.csv", help="only write the synthetic cohort, for other commands")
 
@@ -43,7 +48,7 @@ def main(arguments: argparse.Namespace) -> None:
     elif arguments.live:
         _show_live(arguments)
     else:
-        _show(arguments.seed, arguments.curve)
+        _show(arguments.seed, arguments.classifier, arguments.curve)
 
 
 def _show_live(arguments: argparse.Namespace) -> None:
@@ -71,7 +76,7 @@ def _write_cohort(path: str, seed: int) -> None:
     notify(f"Wrote {len(y):,} synthetic patients to {path}.")
 
 
-def _show(seed: int, curve_path: str | None) -> None:
+def _show(seed: int, classifier: str | None, curve_path: str | None) -> None:
     from river import datasets
 
     from streamcredal.evaluate.cohort import PATIENTS, synthetic_cohort
@@ -85,32 +90,40 @@ def _show(seed: int, curve_path: str | None) -> None:
         f"Invented patients ({shares}) with correlated cognitive test scores. The more impaired "
         "a patient, the likelier a score is missing. Each is classified, then learnt from."
     )
-    curves = _compare(
-        {"with gaps": synthetic_cohort(seed), "complete": synthetic_cohort(seed, missing=False)},
-        "Synthetic cohort",
-        seed,
-    )
+    kinds = [classifier] if classifier else list(_MODELS)
+    cohorts = {
+        "with gaps": synthetic_cohort(seed),
+        "complete": synthetic_cohort(seed, missing=False),
+    }
+    curves = _compare(cohorts, kinds, "Synthetic cohort", seed)
     console.print("\nMore records remove prior ignorance, but not the doubt that gaps leave.\n")
     console.rule("A real table: UCI image segments, as shipped with river")
     X, y = map(list, zip(*datasets.ImageSegments(), strict=True))
     console.print(f"{len(y):,} image regions in {len(set(y))} classes. No value is missing.")
-    _compare({"complete": (X, y)}, "Image segments", seed)
+    _compare({"complete": (X, y)}, kinds, "Image segments", seed)
     if curve_path:
         named = {f"synthetic, {name}": curve for name, curve in curves.items()}
         save_curves(named, curve_path, "Indeterminacy curve of a synthetic dementia cohort")
 
 
-def _compare(tables: dict[str, tuple[Any, Any]], title: str, seed: int) -> dict[str, "Curve"]:
-    from streamcredal import NaiveCredalClassifier, evaluate
+def _compare(
+    tables: dict[str, tuple[Any, Any]], kinds: list[str], title: str, seed: int
+) -> dict[str, "Curve"]:
+    from streamcredal import evaluate
+    from streamcredal.classifiers.recipes import Recipe
     from streamcredal.report import terminal
 
-    console, curves, tallies = terminal.console(), {}, {}
+    console, curves = terminal.console(), {}
     for name, (X, y) in tables.items():
-        model = NaiveCredalClassifier(classes=sorted(set(y)))
-        curves[name] = evaluate.indeterminacy_curve(model, X, y, _ORDERS, seed)
-        tallies[name] = evaluate.sequential(model, X, y).tally(slice(len(y) // 2, None))
-        console.print(f"\n{title}, {name}: classes in an answer, mean of {_ORDERS} orders")
-        console.print(terminal.curve_chart(curves[name], console.encoding))
-    console.print(f"\n{title}, second half of one order")
-    console.print(terminal.figures_table(tallies))
+        tallies = {}
+        for kind in kinds:
+            called, settings = _MODELS[kind]
+            model = Recipe(kind, {"classes": sorted(set(y)), **settings}).build()
+            curve = evaluate.indeterminacy_curve(model, X, y, _ORDERS, seed)
+            curves[f"{name}, {called}" if len(kinds) > 1 else name] = curve
+            tallies[called] = evaluate.sequential(model, X, y).tally(slice(len(y) // 2, None))
+            console.print(f"\n{title}, {name}, {called}: classes in an answer, {_ORDERS} orders")
+            console.print(terminal.curve_chart(curve, console.encoding))
+        console.print(f"\n{title}, {name}: second half of one order")
+        console.print(terminal.figures_table(tallies))
     return curves

@@ -24,4 +24,6 @@ def main(arguments: argparse.Namespace) -> None:
         notify(
             f"Left out, as the sample has no value in them: {', '.join(map(repr, table.empty))}."
         )
-    print(config_text(table, Recipe("ncc").updated(arguments.classifier, **settings)))
+    print(
+        config_text(table, Recipe.default_for(settings).updated(arguments.classifier, **settings))
+    )

@@ -26,7 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser, classifier: bool = True) -> N
         "The value none takes a saved model's setting away.",
     ).add_argument
     if classifier:
-        add("--classifier", choices=KINDS, help="the kind of model")
+        add(
+            "--classifier",
+            choices=KINDS,
+            help="default: a saved model's own; ncc if a flag marked NCC is given; or else calibrated",
+        )
     for name, setting in SETTINGS.items():
         if setting.meaning:
             add(_flag(name), *setting.aliases, help=setting.meaning, **_FLAGS[setting.form])

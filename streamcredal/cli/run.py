@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, model_options, options
-from streamcredal.cli.notices import announce_compiling, progress
+from streamcredal.cli.notices import announce_compiling, notify, progress
 
 if TYPE_CHECKING:
     from streamcredal.evaluate import Curve
@@ -96,6 +96,7 @@ def main(arguments: argparse.Namespace) -> None:
             curve.save(arguments.curve, f"Indeterminacy curve of {Path(arguments.file).name}")
         if arguments.save:
             model.save(arguments.save)
+    _notify_set_aside(run)
     if arguments.json:
         print(json.dumps(run.summary()))
     else:
@@ -112,6 +113,16 @@ def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Lis
         from streamcredal.monitor.report import report_writer
 
         yield stack.enter_context(report_writer(arguments.report, Path(arguments.file).name))
+
+
+def _notify_set_aside(run: "FileRun") -> None:
+    for rows, why in (
+        (run.out_of_range, "they were far outside those learnt; check their unit"),
+        (run.drifted, "the latest labels kept contradicting what was learnt of them"),
+    ):
+        if rows:
+            listed = ", ".join(f"{name!r} in {count:,}" for name, count in rows.most_common(10))
+            notify(f"Rows in which values counted as missing, as {why}: {listed}.")
 
 
 def _print_summary(name: str, run: "FileRun", curve: "Curve") -> None:

@@ -32,7 +32,11 @@ class StartingPoint:
             self.digest = blueprint.digest
         elif arguments.model:
             self._earlier = load(arguments.model)
-        recipe = Recipe.of(self._earlier) if self._earlier else Recipe("ncc")
+        recipe = (
+            Recipe.of(self._earlier)
+            if self._earlier
+            else Recipe.default_for(model_options.given(arguments))
+        )
         self._recipe = recipe.updated(arguments.classifier)
 
     def file_options(self) -> FileOptions:

@@ -19,6 +19,7 @@ from streamcredal.counts.promises import ALL_CLASSES, Coverage, new_promises, pr
 from streamcredal.counts.window import Window, rebuild_cells
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.calibration import Calibration
+from streamcredal.kernels.coverage import set_thresholds
 from streamcredal.kernels.cuts import Bins, find_bins
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import checked
@@ -140,6 +141,8 @@ class Counts:
     @account.setter
     def account(self, balances: Mapping[str, float]) -> None:
         self.table.promises["balance"] = [balances.get(key, 0.0) for key in self.promise_keys]
+        if self.promise_keys:
+            set_thresholds(self.table.promises)
 
     def is_nominal(self, name: Hashable) -> bool:
         return name in self.positions and self.vocabularies[self.positions[name]] is not None

@@ -119,10 +119,12 @@ def merged(own: Weights, other: Weights) -> Weights:
 
 
 def _averaged(own: Floats, other: Floats, first_precision: float) -> Floats:
-    """Both started from 0 with the same precision, which must count only once."""
-    precision = own[PRECISION] + other[PRECISION] - first_precision
-    total = own[VALUE] * own[PRECISION] + other[VALUE] * other[PRECISION]
-    return np.stack([total / precision, precision])
+    own_gain, other_gain = (
+        np.maximum(side[PRECISION] - first_precision, 0) for side in (own, other)
+    )
+    total, gain = own[VALUE] * own_gain + other[VALUE] * other_gain, own_gain + other_gain
+    mean = np.divide(total, gain, out=own[VALUE].copy(), where=gain > 0)
+    return np.stack([mean, first_precision + gain])
 
 
 def _averaged_factors(own: Floats, other: Floats, first_precision: float) -> Floats:

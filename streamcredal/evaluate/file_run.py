@@ -1,5 +1,6 @@
 """A file's rows through a model, with the replies that the service would give."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
@@ -36,6 +37,7 @@ class FileRun:
         self.model, self._listeners = model, listeners
         self.records = self._unlabelled = 0
         self._digest = digest or digest_of([model.kind, model.settings])
+        self.out_of_range, self.drifted = Counter[Any](), Counter[Any]()  # rows, by feature
         self._answers: list[tuple[NDArray[Any], ...]] = []
 
     def feed(self, chunk: Chunk) -> None:
@@ -43,6 +45,8 @@ class FileRun:
         answers = self.model.run(batch, Wanted.REPLIES if self._listeners else Wanted.SETS)
         run, labelled = Run.of(answers), batch.labels != NO_LABEL
         self._answers.append((run.sizes.astype(np.int16), run.covered, run.labels.astype(np.int16)))
+        for total, rows in zip((self.out_of_range, self.drifted), answers.set_aside, strict=True):
+            total.update({answers.features[f]: int(rows[f]) for f in np.flatnonzero(rows)})
         if self._listeners:
             waiting = (self._unlabelled + np.cumsum(~labelled)).tolist()
             predictions = replies.predictions(

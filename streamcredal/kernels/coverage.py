@@ -18,7 +18,11 @@ from streamcredal.schema.arrays import Bools, Floats
 UNJUDGED, COVERED, MISSED, JUDGED_ELSEWHERE = range(4)  # the verdict on a set issued earlier
 
 FULL_ACCOUNT = 10.0  # the most that easy times can save for hard ones
-_AIM = 0.9  # of the allowed misses, so that the account is seldom in debt
+_AIM = 0.95  # of the allowed misses, so that the account is seldom in debt
+_RESERVE = 4.0
+_PULL = (
+    2.0  # scores allowed over the threshold, for each miss that the account has over its reserve
+)
 _FADING = 1 - 1 / 4000
 _BINS_IN_A_DOUBLING = 16
 
@@ -30,11 +34,18 @@ def score_bin(odds: float) -> int:
 
 @step
 def _threshold(promise: Structs) -> float:
-    """Return the odds over which no more scores lie than may be missed, were there one more."""
+    """Return the odds over which no more scores lie than may be missed.
+
+    The account shifts that number by a few. This steers it clear of debt while the scores are
+    few, and hardly moves the threshold once they are many.
+    """
     total = 0.0
     for k in range(SCORE_BINS):
         total += promise.scores[k]
-    room = _AIM * promise.miss_rate * (total + 1) - 1
+    surplus = promise.balance - _RESERVE if promise.balance >= 0 else 0.0  # see `_keeps`
+    room = _AIM * promise.miss_rate * total + _PULL * surplus
+    if total == 0:
+        return math.inf
     for k in range(SCORE_BINS - 1, 0, -1):
         room -= promise.scores[k]
         if room < 0:
@@ -80,4 +91,4 @@ def settle(table: CountTable, label: int, odds: float, held: bool, verdict: int)
         for k in range(SCORE_BINS):
             promise.scores[k] *= _FADING
         promise.scores[0 if held else max(score_bin(odds), 1)] += 1
-        promise.threshold = _threshold(promise)
+    promise.threshold = _threshold(promise)

@@ -1,6 +1,5 @@
 """From a coded record to the terms of the naive product."""
 
-
 import numpy as np
 
 from streamcredal.kernels.jit import step

@@ -69,7 +69,7 @@ def follow_file(live: Live, path: str, stop: threading.Event) -> None:
 
 def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> None:
     """Classify the synthetic cohort at `rate`; halfway, its episodic memory tests stop coming."""
-    from streamcredal.classifiers.naive_credal import NaiveCredalClassifier  # noqa: PLC0415
+    from streamcredal.classifiers.calibrated import CalibratedCredalClassifier  # noqa: PLC0415
     from streamcredal.evaluate.cohort import synthetic_cohort  # noqa: PLC0415
     from streamcredal.evaluate.file_run import FileRun  # noqa: PLC0415
     from streamcredal.files.chunks import Chunk  # noqa: PLC0415
@@ -78,7 +78,7 @@ def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> 
     for name in FAILING_TESTS:
         X.columns[name][len(y) // 2 :] = np.nan  # type: ignore[index]
     labels, step = factors_of_objects("diagnosis", y), max(int(rate / 10), 1)
-    model = NaiveCredalClassifier(classes=sorted(set(y)))
+    model = CalibratedCredalClassifier(classes=sorted(set(y)))
     run = FileRun(model, [lambda replies: live.take(map(msgspec.json.encode, replies))])
     for rows in np.split(np.arange(len(y)), range(step, len(y), step)):
         run.feed(Chunk(X.take(rows), labels.take(rows), None, rows))

@@ -6,17 +6,12 @@ from typing import Any
 
 from streamcredal.classifiers.recipes import Recipe, defaults_of
 from streamcredal.classifiers.settings import SETTINGS, Form
-from streamcredal.files.columns import NominalColumn
 from streamcredal.files.tables import OpenTable
 
 
 def config_text(table: OpenTable, recipe: Recipe) -> str:
     """Describe a table that has been read to its end, and the model to learn from its like."""
-    nominal = {
-        name: sorted(cleaner.spellings.values(), key=str)
-        for name, cleaner in table.cleaners.items()
-        if isinstance(cleaner, NominalColumn)
-    }
+    nominal = table.values_met
     rules = {rule: getattr(table.rules, rule) for rule in ("missing", "ignore_case", "keep_case")}
     others = {
         name: default

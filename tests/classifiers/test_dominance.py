@@ -12,7 +12,9 @@ def jncc2_cases(name, mode, small, **settings):
     X, y = real_table(name)
     expected = shared(f"expected/{name}.{mode}{'.n30' if small else ''}.txt").read_text()
     values = {k: sorted({x[k] for x in X} - {None}) for k in X[0]}
-    model = sc.NaiveCredalClassifier(classes=sorted(set(y)), nominal_attributes=values, **settings)
+    model = sc.NaiveCredalClassifier(
+        classes=sorted(set(y)), nominal_attributes=values, guarded=False, **settings
+    )
     half = len(X) // 2
     learnt = 30 if small else half
     model.learn_many(X[:learnt], y[:learnt])
@@ -77,12 +79,12 @@ def test_sets_equal_the_slow_reference(seed):
     chance = random.Random(seed)
     classes, declared, _, records = tiny_problem(chance)
     s = chance.choice([0.25, 1, 1, 2])
-    model = sc.NaiveCredalClassifier(s, classes, declared)
+    model = sc.NaiveCredalClassifier(s, classes, declared, guarded=False)
     assert_agrees(model, naive.CredalClassifier(s, classes, declared), records)
 
 
 def test_a_tie_is_not_dominance():
-    model = sc.NaiveCredalClassifier(classes=["A", "B"])
+    model = sc.NaiveCredalClassifier(classes=["A", "B"], guarded=False)
     model.learn_many([{}] * 3, ["A", "A", "B"])
     assert model.predict_set_one({}) == {"A", "B"}  # 2 / (1 + s) is exactly 1
     model.learn_one({}, "A")

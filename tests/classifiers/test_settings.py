@@ -27,7 +27,7 @@ def test_mixed_settings_equal_the_slow_reference(seed):
     at_random, worst = ([f for f in features if chance.random() < 0.5] for _ in range(2))
     costs = {"A": chance.choice([1, 0.5, 2, 5]), "B": chance.choice([1, 3])}
     settings = {"missing_at_random": at_random, "worst_case_missing": worst, "costs": costs}
-    model = NCC(s, classes, declared, alpha=alpha, **settings)
+    model = NCC(s, classes, declared, alpha=alpha, guarded=False, **settings)
     reference = naive.CredalClassifier(s, classes, declared, alpha, at_random, worst, costs)
     assert_agrees(model, reference, records)
     for left in model.explain_one({}).excluded:
@@ -59,7 +59,7 @@ def test_worst_case_missing_does_not_call_the_sick_healthy():
     y = X.pop("class")
     later = X[2000:][y[2000:] != "negative"].drop(columns=["TSH", "T3", "TT4", "T4U", "FTI"])
     called_healthy = []
-    for model in (NCC(), NCC(worst_case_missing=True)):
+    for model in (NCC(guarded=False), NCC(guarded=False, worst_case_missing=True)):
         model.learn_many(X[:2000], y[:2000])
         called_healthy.append(
             sum(model.predict_set_one(x) == {"negative"} for x in later.to_dict("records"))
@@ -140,12 +140,12 @@ def test_a_late_label_is_judged_against_the_set_first_issued():
         zip(X, y, strict=True), predictor, sc.metrics.Coverage(), delay=100
     )
     assert metric.get() > 0.94
-    before = model.spare_misses
+    before = model.account[""]
     model.learn_one(X[0], "AD", issued={"VD"})
-    assert model.spare_misses == pytest.approx(before - 0.95)
+    assert model.account[""] == pytest.approx(before - 0.95)
     model.forget_one(X[0], "AD")
     model.merge(predictor.model[-1])
-    assert model.spare_misses == pytest.approx(before - 0.95)
+    assert model.account[""] == pytest.approx(before - 0.95)
 
 
 @pytest.mark.parametrize(

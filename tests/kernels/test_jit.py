@@ -21,18 +21,18 @@ from streamcredal.kernels.jit import kernel, record_kernel, step
 def test_a_table_with_a_wrong_array_is_refused(spoil):
     counts = sc.NaiveCredalClassifier(classes=["A", "B"], nominal_attributes={"f": [1, 2]})._counts
     with pytest.raises(TypeError, match="the array counts"):
-        counts.table = counts.table._replace(counts=spoil(counts.table.counts))
+        counts._install(counts.table._replace(counts=spoil(counts.table.counts)), counts.rule)
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="Python checks its own types")
 def test_an_array_outside_the_table_is_checked_at_each_call():
     @record_kernel
-    def first(numbers):
+    def first(table, rule, numbers):
         return numbers[0]
 
-    assert first(np.array([1.5])) == 1.5
+    assert first(0, 0, np.array([1.5])) == 1.5
     with pytest.raises(TypeError, match="another type"):
-        first(np.array([1], np.int8))
+        first(0, 0, np.array([1], np.int8))
 
 
 @step
