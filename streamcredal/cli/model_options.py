@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser, classifier: bool = True) -> N
         add(
             "--classifier",
             choices=KINDS,
-            help="default: a saved model's own; ncc if a flag marked NCC is given; or else calibrated",
+            help="default: a saved model's own, or ncc under a flag marked NCC, or else calibrated",
         )
     for name, setting in SETTINGS.items():
         if setting.meaning:

@@ -27,6 +27,7 @@ from streamcredal.kernels.table import (
     BINADES,
     FEATURE,
     LEAST_CAP,
+    LENIENT,
     MAX_CELLS,
     NO_PROMISE,
     CountTable,
@@ -334,7 +335,8 @@ class Counts:
         new["values"] = [0 if v is None else len(v.codes) for v in vocabularies]
         new["declared"] = new["values"] > 0
         new["selected"] = self.declarations.max_features is None  # or else not until a recut
-        new["cap"], new["low"], new["high"], new["doubt"] = MAX_CELLS, -math.inf, math.inf, 1
+        new["cap"], new["low"], new["high"] = MAX_CELLS, -math.inf, math.inf
+        new["doubt"], new["strictness"] = 1, LENIENT
         new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
         return new
 

@@ -17,7 +17,7 @@ from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.table import MAX_CELLS, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
 
-SPREAD = ("low", "high", "tiny", "centre", "scale")
+SPREAD = ("low", "high", "tiny", "centre", "scale", "strictness")
 
 
 class SinceCut(msgspec.Struct):

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamcredal.kernels.cells import shift_at, value_of
 from streamcredal.kernels.jit import kernel, long_kernel, step
-from streamcredal.kernels.spread import cell_of_rank, measure_spread
+from streamcredal.kernels.spread import cell_of_rank, measure_spread, set_strictness
 from streamcredal.kernels.table import CountTable, Structs
 from streamcredal.schema.arrays import Bools, Floats, Ints
 
@@ -176,6 +176,8 @@ def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
         if not _mark_mdl_cuts(below, feature.cells, smallest, opens, terms) and warming_up:
             _mark_even_cuts(below, feature.cells, 2, opens)  # or class counts alone would decide
         bins.widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
+        own = bins.counts[written : written + bins.widths[f]]
+        set_strictness(feature, own, below[feature.cells], terms)
         written += bins.widths[f]
         if table.progress[0].even_bins and feature.cells > 1:
             opens.fill(False)

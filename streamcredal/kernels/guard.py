@@ -17,7 +17,6 @@ from streamcredal.schema.arrays import Bools, Floats
 # nothing of the class" to "it says what the counts say".
 _MOST_DOUBT = MISTRUST**1.5  # so that trust comes back within a hundred records
 _MOST_IN_ONE_RECORD = 8.0
-_ALLOWANCE = 0.9
 
 
 @slow_step
@@ -100,10 +99,11 @@ def watch(table: CountTable, slots: Slots, label: int) -> None:
         feature, slot = table.features[f], slots.counted[f]
         if slot == NO_SLOT:
             continue
-        overall = table.totals[np.uint64(slot)] + 0.5
-        in_class = table.counts[np.uint64(slot), column] * (feature.records + 1.0) + overall
-        ratio = (table.class_counts[column] - table.missing[f, column] + 1) * overall / in_class
-        doubt = feature.doubt * _ALLOWANCE * min(ratio, _MOST_IN_ONE_RECORD)
+        # P(v) / P(v | label), smoothed the more for a feature of many values.
+        overall, prior = table.totals[np.uint64(slot)] + 0.5, feature.values + 1.0
+        in_class = table.counts[np.uint64(slot), column] * (feature.records + 1.0) + prior * overall
+        ratio = (table.class_counts[column] - table.missing[f, column] + prior) * overall / in_class
+        doubt = feature.doubt * feature.strictness * min(ratio, _MOST_IN_ONE_RECORD)
         feature.doubt = min(max(doubt, 1.0), _MOST_DOUBT)
         if feature.numeric:
             outgrown = feature.records > 2 * feature.records_at_cut

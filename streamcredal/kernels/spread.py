@@ -6,14 +6,18 @@ import numpy as np
 
 from streamcredal.kernels.cells import shift_at, value_of
 from streamcredal.kernels.jit import step
-from streamcredal.kernels.table import SEVERAL, CountTable, Structs
-from streamcredal.schema.arrays import Ints
+from streamcredal.kernels.table import LENIENT, SEVERAL, CountTable, Structs
+from streamcredal.schema.arrays import Floats, Ints
 
 _ENOUGH_FOR_A_RANGE = 50
 _OUTLIER_SHARE = 500  # one value in so many, and one more, is overlooked at each end
 _FAR_RANGES = 15.0
-_FAR_FACTOR = 5.0
+_FAR_BELOW, _FAR_ABOVE = 5.0, 8.0  # factors; disease raises more lab values than it lowers
+_GAP_FACTOR = 4.0
+_FEWEST_IN_A_CLUSTER, _ENOUGH_TO_STAND_ALONE = 5, 200
 _TRIMMED_SHARE = 20
+_ENOUGH_TO_EXPECT = 1000
+_EXPECTED_SHARE = 0.6
 
 
 @step
@@ -43,23 +47,69 @@ def _ranked(table: CountTable, feature: Structs, below: Ints, rank: int) -> floa
 
 
 @step
-def _factor(ratio: float) -> float:
-    """A skewed feature, such as a hormone level, may go as far again twice over."""
-    return max(_FAR_FACTOR, ratio * ratio)
+def _is_far(value: float, edge: float, middle: float, other_edge: float) -> bool:
+    """Say whether a value is far beyond the edge of numbers that have this middle and other edge."""
+    if min(value, edge, other_edge) > 0:
+        factor = max(_GAP_FACTOR, max(middle / edge, edge / middle) ** 2)
+        if max(value / edge, edge / value) > factor:
+            return True
+    return 0 < _FAR_RANGES * abs(other_edge - edge) < abs(value - edge)
+
+
+@step
+def _tells_the_class(below: Ints, start: int, stop: int, cells: int) -> bool:
+    """Apply a G-test to the classes in a run of cells, against those in all of them."""
+    share, statistic = (below[stop, -1] - below[start, -1]) / below[cells, -1], 0.0
+    for c in range(below.shape[1] - 1):
+        records = below[stop, c] - below[start, c]
+        if records:
+            statistic += 2 * records * np.log(records / (share * below[cells, c]))
+    return statistic > 6 + 3 * (below.shape[1] - 1)
+
+
+@step
+def _main_ranks(table: CountTable, feature: Structs, below: Ints, records: int) -> tuple[int, int]:
+    """Leave out a small, distant cluster at either end that is no class's own.
+
+    Numbers in a wrong unit make one. They stay out of range until they are enough to be cut.
+    """
+    cells, first, last = feature.cells, 0, records
+    least, greatest = _value_in(table, feature, 0), _value_in(table, feature, cells - 1)
+    small, middle = (
+        min(_ENOUGH_TO_STAND_ALONE, records // 2),
+        _ranked(table, feature, below, records // 2),
+    )
+    for cell in range(
+        cell_of_rank(below, cells, _FEWEST_IN_A_CLUSTER - 1) + 1,
+        cell_of_rank(below, cells, small - 1) + 1,
+    ):
+        value, edge = _value_in(table, feature, cell - 1), _value_in(table, feature, cell)
+        if _is_far(value, edge, middle, greatest) and not _tells_the_class(below, 0, cell, cells):
+            first = below[cell, -1]
+    for cell in range(
+        cell_of_rank(below, cells, records - _FEWEST_IN_A_CLUSTER),
+        cell_of_rank(below, cells, records - small),
+        -1,
+    ):
+        value, edge = _value_in(table, feature, cell), _value_in(table, feature, cell - 1)
+        if _is_far(value, edge, middle, least) and not _tells_the_class(below, cell, cells, cells):
+            last = below[cell, -1]
+    return first, last
 
 
 @step
 def _set_range(table: CountTable, feature: Structs, below: Ints, records: int) -> None:
+    first, last = _main_ranks(table, feature, below, records)
     overlooked = 1 + records // _OUTLIER_SHARE
-    low = _ranked(table, feature, below, overlooked)
-    middle = _ranked(table, feature, below, records // 2)
-    high = _ranked(table, feature, below, records - 1 - overlooked)
+    low = _ranked(table, feature, below, max(first + 1, overlooked))
+    middle = _ranked(table, feature, below, (first + last) // 2)
+    high = _ranked(table, feature, below, min(last - 2, records - 1 - overlooked))
     if low < high:
         feature.low = low - _FAR_RANGES * (high - low)
         feature.high = high + _FAR_RANGES * (high - low)
-    if 0 < low < high:  # a wrong unit is a factor, which may be far though the difference is small
-        feature.tiny = low / _factor(middle / low)
-        feature.high = min(feature.high, high * _factor(high / middle))
+    if 0 < low < high:  # a wrong unit is a factor; a skewed feature may go as far again, twice
+        feature.tiny = low / max(_FAR_BELOW, (middle / low) ** 2)
+        feature.high = min(feature.high, high * max(_FAR_ABOVE, (high / middle) ** 2))
 
 
 @step
@@ -87,3 +137,27 @@ def measure_spread(table: CountTable, feature: Structs, below: Ints) -> None:
         _set_range(table, feature, below, records)
     if feature.cells > 1 and table.progress[0].even_bins:
         _set_scale(table, feature, below, records)
+
+
+@step
+def set_strictness(feature: Structs, bins: Ints, totals: Ints, information: Floats) -> None:
+    """Expect a feature to keep a good share of the information that it gives on every class.
+
+    Numbers that creep into one end bin then come into doubt, though that bin misleads nobody.
+    """
+    feature.strictness, least = LENIENT, math.inf
+    if totals[-1] < _ENOUGH_TO_EXPECT:
+        return
+    for c in range(len(information)):
+        information[c] = 0.0
+    for row in range(len(bins)):
+        records = 0
+        for c in range(len(information)):
+            records += bins[row, c]
+        for c in range(len(information)):
+            if bins[row, c]:
+                share = bins[row, c] / totals[c]
+                information[c] += share * np.log(share * totals[-1] / records)
+    for c in range(len(information)):
+        least = min(least, information[c]) if totals[c] else least
+    feature.strictness = LENIENT * np.exp(_EXPECTED_SHARE * least)

@@ -100,7 +100,8 @@ class Reader:
             raise InputError(f"the field {RETRACT!r} must be true or false", "invalid_value")
         is_label_alone = label != NO_LABEL and not self._has_any_value(fields)
         if is_label_alone:  # a sender with a schema writes null in every field that it lacks
-            has_features = any(fields.get(name) is not None for name in self._features)
+            names = (*self._features, *self._records.retired)
+            has_features = any(fields.get(name) is not None for name in names)
         else:
             if self._derivation:
                 fields = self._with_derived(fields, self._derivation)

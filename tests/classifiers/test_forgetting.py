@@ -88,7 +88,9 @@ def test_a_window_holds_exactly_the_last_records():
 def test_after_an_abrupt_drift_only_the_windowed_model_recovers():
     X, y = mixed_stream(6000, missing=0)
     y[4000:] = [{"AD": "VD", "VD": "AD"}.get(label, label) for label in y[4000:]]
-    windowed, whole = (sc.evaluate.sequential(NCC(window=w), X, y) for w in (500, None))
+    windowed, whole = (
+        sc.evaluate.sequential(NCC(window=w, guarded=False), X, y) for w in (500, None)
+    )
     before, after = slice(3000, 4000), slice(5000, None)
     assert windowed.tally(after).u65 > windowed.tally(before).u65 - 0.05
     assert whole.tally(after).u65 < whole.tally(before).u65 - 0.3

@@ -117,7 +117,8 @@ def test_coverage_only_widens_and_survives_swapped_labels():
     X, y = mixed_stream(4000)
     y[2000:] = [{"AD": "VD", "VD": "AD"}.get(label, label) for label in y[2000:]]
     plain, covered = (
-        sc.evaluate.sequential(NCC(classes=y, coverage=c), X, y) for c in (None, 0.95)
+        sc.evaluate.sequential(NCC(classes=y, coverage=c, guarded=False), X, y)
+        for c in (None, 0.95)
     )
     assert (covered.sets >= plain.sets).all()
     assert plain.tally(slice(2000, None)).coverage < 0.6

@@ -27,7 +27,7 @@ def lines(path):
 def test_every_real_table_runs_with_no_other_flag(cli, name):
     frame = pd.read_csv(shared(f"data/{name}.csv"))
     y = frame.pop("class").astype(str)  # as the command reads a CSV
-    expected = sc.evaluate.sequential(sc.NaiveCredalClassifier(classes=y), frame, y).tally()
+    expected = sc.evaluate.sequential(sc.CalibratedCredalClassifier(classes=y), frame, y).tally()
     printed = json.loads(cli("run", shared(f"data/{name}.csv"), "--target", "class", "--json"))
     assert printed == {"records": len(y), **expected.summary()}
 
@@ -156,7 +156,9 @@ def test_the_demo_shows_the_cost_of_missing_values(cli, tmp_path):
         .groupby("curve")
         .mean_set_size.mean()
     )
-    assert curves["synthetic, with gaps"] > curves["synthetic, complete"] + 0.05
+    paper = curves.filter(like="paper's NCC")
+    assert paper.filter(like="with gaps").item() > paper.filter(like="complete").item() + 0.05
+    assert len(curves.filter(like="calibrated")) == 2
     cli("demo", "--write", tmp_path / "cohort.csv")
     cohort = pd.read_csv(tmp_path / "cohort.csv")
     assert len(cohort) == 3385

@@ -17,7 +17,7 @@ def tables():
 
 @pytest.mark.parametrize(("at_random", "least"), [(False, 0.73), (True, 0.76)])
 def test_mean_u65_with_a_prior(tables, at_random, least):
-    settings = {"alpha": 1, "missing_at_random": at_random}
+    settings = {"alpha": 1, "missing_at_random": at_random, "guarded": False}
     utilities = [
         second_halves(NCC(**known, **settings), X, y)[0] for X, y, known in tables.values()
     ]

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,11 @@ def test_the_study_equals_the_protocol_done_by_hand():
     classes, truth = sorted(set(y)), y[test]
     ncc, bayes, roc = (
         kind(classes=classes, warm_up=0)
-        for kind in (sc.NaiveCredalClassifier, sc.NaiveBayes, sc.RobustBayes)
+        for kind in (
+            partial(sc.NaiveCredalClassifier, guarded=False),
+            sc.NaiveBayes,
+            sc.RobustBayes,
+        )
     )
     for model in (ncc, bayes, roc):
         model.learn_many(X.iloc[learn], y[learn])

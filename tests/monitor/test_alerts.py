@@ -43,7 +43,7 @@ def test_hypothyroids_lab_values_are_named_within_100_records():
         LABS
     )
     assert min(alert.record for alert in alerts) > 2000
-    assert any(alert.text.startswith("Mean set size fell") for alert in alerts)
+    assert any(alert.text.startswith("Mean set size rose") for alert in alerts)
 
 
 def test_a_failing_feature_is_flagged_in_19_of_20_streams():

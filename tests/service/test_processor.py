@@ -65,7 +65,7 @@ def test_replies_are_the_librarys_answers(service):
 
 
 def test_a_late_label_teaches_and_is_scored_against_the_set_first_issued(service):
-    record = {"id": "late", "score": -3.0, "site": "s1"}
+    record = {"id": "late", "score": -3.0, "site": "s1", "age": 62, "tremor": "no"}
     (first,) = service(record)
     service(*messages_of(*mixed_stream(300)))
     again, outcome = service(record, {"id": "late", "diagnosis": "ad"})
