@@ -20,9 +20,7 @@ UNJUDGED, COVERED, MISSED, JUDGED_ELSEWHERE = range(4)  # the verdict on a set i
 FULL_ACCOUNT = 6.0  # the most that easy times can save for hard ones
 _AIM = 0.95  # of the allowed misses, so that the account is seldom in debt
 _RESERVE = 5.0
-_PULL = (
-    2.0  # scores allowed over the threshold, for each miss that the account has over its reserve
-)
+_PULL = 4.0  # scores let over the threshold, for each miss that the account has over its reserve
 _FADING = 1 - 1 / 4000
 _BINS_IN_A_DOUBLING = 16
 
@@ -43,7 +41,7 @@ def _threshold(promise: Structs) -> float:
     for k in range(SCORE_BINS):
         total += promise.scores[k]
     surplus = promise.balance - _RESERVE if promise.balance >= 0 else 0.0  # see `_keeps`
-    room = _AIM * promise.miss_rate * total + surplus
+    room = _AIM * promise.miss_rate * total + _PULL * surplus
     if total == 0:
         return math.inf
     for k in range(SCORE_BINS - 1, 0, -1):

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from streamcredal.schema.arrays import Ints
-from streamcredal.service.config import Service
+from streamcredal.service.config.service import Service
 
 IDS_IN_A_BLOCK = 50_000  # 800 kB, under Kafka's usual limit for a message
 RETRACTED = 1  # the lowest bit of a remembered record's hash

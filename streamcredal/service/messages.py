@@ -14,7 +14,7 @@ from streamcredal.schema.json_objects import read_object
 from streamcredal.schema.labels import NEW_CLASS, NO_LABEL, Labels
 from streamcredal.schema.values import plain
 from streamcredal.schema.vocabulary import Vocabulary
-from streamcredal.service.config import RETRACT, RecordFields
+from streamcredal.service.config.records import RETRACT, RecordFields
 
 MAX_VALUE_LENGTH = 1000
 _READABLE_BYTES = 2**16  # JSON may spend six bytes on one, so longer messages go in base64

@@ -2,7 +2,7 @@
 
 from streamcredal.service.kafka.routing import route
 from streamcredal.service.kafka.sending import dead_letter_counts, replay, resend
+from streamcredal.service.kafka.serving import serve
 from streamcredal.service.kafka.state_topic import export
-from streamcredal.service.kafka.worker import serve
 
 __all__ = ["dead_letter_counts", "export", "replay", "resend", "route", "serve"]

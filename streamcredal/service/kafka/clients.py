@@ -10,7 +10,7 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.protocol.consumer import OffsetSpec
 
 from streamcredal.errors import InputError, ServiceError
-from streamcredal.service.config import Kafka
+from streamcredal.service.config.kafka import Kafka
 from streamcredal.service.kafka.client_log import set_client_log
 from streamcredal.service.kafka.internals import AdminClient, Producer
 

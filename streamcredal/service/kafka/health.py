@@ -8,7 +8,7 @@ from typing import Any
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from streamcredal.service.config import Service
+from streamcredal.service.config.service import Service
 from streamcredal.service.kafka.watchdog import Vitals
 from streamcredal.service.web import PortError, metric, metrics_route, serving
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from kafka.errors import KafkaError
 
-from streamcredal.service.config import Kafka
+from streamcredal.service.config.kafka import Kafka
 from streamcredal.service.kafka.clients import Clients, UnreachableError, connect
 
 log = logging.getLogger("streamcredal")

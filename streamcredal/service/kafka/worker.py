@@ -1,7 +1,6 @@
 """The worker: poll, process, and commit everything in one transaction."""
 
 import logging
-import threading
 import time
 from collections import Counter
 from functools import partial
@@ -11,46 +10,21 @@ import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError
 
-from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.errors import ServiceError
-from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
-from streamcredal.service.kafka.health import reporting
 from streamcredal.service.kafka.recovery import Recovery, input_lost
 from streamcredal.service.kafka.state_topic import GapError
 from streamcredal.service.kafka.transactions import TransactionalProducer, TransactionLoop
-from streamcredal.service.kafka.watchdog import Vitals, watch
+from streamcredal.service.kafka.watchdog import Vitals
 from streamcredal.service.messages import Derivation
-from streamcredal.service.processor import Output, Processor, relax_garbage_collector
+from streamcredal.service.processor import Output, Processor
 from streamcredal.service.shards import Change, Progress, Snapshot
 
 log = logging.getLogger("streamcredal")
 
 _FOLLOW_SECONDS = 0.1
-
-
-def serve(
-    config: Config, derivation: Derivation | None = None, stop: threading.Event | None = None
-) -> None:
-    """Run a worker until SIGTERM, SIGINT or `stop`; it then commits and leaves its group.
-
-    Raises
-    ------
-    ServiceError
-        If the guarantees cannot be kept. The message gives the cause and the remedy.
-    """
-    kind = Blueprint.as_known_here(config).recipe.kind
-    warm_service_kernels(kind, config.service.explain)  # now, not while the group waits
-    relax_garbage_collector()
-    vitals = Vitals(stop or threading.Event())
-
-    def work(clients: Clients) -> None:
-        Worker(config, clients, vitals, derivation).run()
-
-    with reporting(vitals, config.service):
-        watch(work, vitals, config.kafka)
 
 
 class Worker(TransactionLoop):
