@@ -48,7 +48,7 @@ def _ranked(table: CountTable, feature: Structs, below: Ints, rank: int) -> floa
 
 @step
 def _is_far(value: float, edge: float, middle: float, other_edge: float) -> bool:
-    """Say whether a value is far beyond the edge of numbers that have this middle and other edge."""
+    """Say whether a value is far beyond one edge of some numbers, given their middle too."""
     if min(value, edge, other_edge) > 0:
         factor = max(_GAP_FACTOR, max(middle / edge, edge / middle) ** 2)
         if max(value / edge, edge / value) > factor:
@@ -64,7 +64,7 @@ def _tells_the_class(below: Ints, start: int, stop: int, cells: int) -> bool:
         records = below[stop, c] - below[start, c]
         if records:
             statistic += 2 * records * np.log(records / (share * below[cells, c]))
-    return statistic > 6 + 3 * (below.shape[1] - 1)
+    return bool(statistic > 6 + 3 * (below.shape[1] - 1))
 
 
 @step

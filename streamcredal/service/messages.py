@@ -69,6 +69,8 @@ class Case(NamedTuple):
     has_features: bool  # even if all are missing
     is_label_alone: bool  # it has a label, and no feature with a value
     retract: bool
+    censored: tuple[str, ...] = ()  # numeric features sent as a bound, such as "<5"
+    unreadable: tuple[str, ...] = ()  # or as other text. Both are None in `fields`
 
 
 class Reader:

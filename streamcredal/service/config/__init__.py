@@ -3,9 +3,8 @@
 import os
 import re
 import tomllib
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
 
