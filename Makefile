@@ -38,7 +38,7 @@ broker:
 	touch $@
 
 quality: .venv/installed-bench
-	TABLES="$(TABLES)" $(BIN)/python -m benchmarks quality
+	TABLES="$(TABLES)" $(BIN)/python -m benchmarks $(or $(PARTS),calibrated quality)
 
 # capymoa pins an older pandas than river allows, so it gets an environment of its own.
 .venv/moa/installed: constraints.txt

@@ -4,7 +4,8 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("library", "settings", "breadth", "process", "kafka")  # and "quality", which needs TABLES
+# "calibrated" and "quality" measure the answers rather than the speed, and need TABLES.
+PARTS = ("library", "settings", "breadth", "process", "kafka")
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
     os.environ[variable] = "1"

@@ -1,4 +1,4 @@
-"""The quality of the answers on real tables, for docs/study.md and docs/settings.md."""
+"""The paper's study, and the promise of coverage, on real tables."""
 
 import warnings
 from collections import deque
@@ -11,18 +11,7 @@ from benchmarks.harness import heading, row
 from benchmarks.real_tables import CODED, averaged, load, orders, second_halves
 from streamcredal.tally import Tally
 
-NCC = sc.NaiveCredalClassifier
-MAR = {"missing_at_random": True}
-SETTINGS = [
-    {},
-    {"alpha": 1},
-    {"alpha": 1, **MAR},
-    {"alpha": 1, **MAR, "max_features": 20},
-    {"alpha": 1, **MAR, "s": 0.25},
-    {"alpha": 0.3, **MAR, "s": 0.1},  # the best of a small grid, on other orders of these tables
-    {"alpha": 1, **MAR, "coverage": 0.95},
-    {"coverage": 0.95},
-]
+CCC = sc.CalibratedCredalClassifier
 
 
 def delayed(model, X, y, delay):
@@ -83,28 +72,6 @@ def study(tables):
         )
 
 
-def settings(tables):
-    models = {
-        "`" + ", ".join(f"{k}={v}" for k, v in s.items()) + "`" if s else "defaults": (NCC, s)
-        for s in SETTINGS
-    }
-    models |= {
-        "naive Bayes": (sc.NaiveBayes, {}),
-        "naive Bayes, Titterington's prior": (sc.NaiveBayes, {"prior": "titterington"}),
-    }
-    models["naive Bayes, `exponent=0.8`"] = sc.NaiveBayes, {"exponent": 0.8}
-    found = {
-        label: [second_halves(kind(**known, **chosen), X, y) for X, y, known in tables.values()]
-        for label, (kind, chosen) in models.items()
-    }
-    heading("Mean of the ten tables", "", "setting", "u65", "determinacy", "coverage", "set size")
-    for letter, (label, figures) in zip("ABCDEFGHIJK", found.items(), strict=True):
-        row(letter, label, *(f"{figure:.3f}" for figure in np.mean(figures, axis=0)))
-    heading("u65 by table", "table", *"ABCDEFGHIJK")
-    for t, name in enumerate(tables):
-        row(name, *(f"{figures[t][0]:.2f}" for figures in found.values()))
-
-
 def coverage(tables):
     def pair(covered, size):
         return f"{covered:.3f} ({size:.2f})"
@@ -112,7 +79,6 @@ def coverage(tables):
     columns = (
         "defaults",
         "`coverage=0.95`",
-        "with `alpha=1`, at random",
         "crepes",
         "all rows",
         "delay 100",
@@ -120,8 +86,8 @@ def coverage(tables):
     )
     heading("Coverage (and set size)", "table", *columns)
     for name, (X, y, known) in tables.items():
-        model = NCC(**known, coverage=0.95)
-        variants = NCC(**known), model, model.clone({"alpha": 1, **MAR})
+        model = CCC(**known, coverage=0.95)
+        variants = CCC(**known), model
         halves = [second_halves(variant, X, y)[2:] for variant in variants]
         peer = np.mean([crepes_second_half(*order, known) for order in orders(X, y)], axis=0)
         late = [
@@ -146,29 +112,14 @@ def coverage(tables):
     }
     for name, (X, y, known) in streams.items():
         runs = [
-            delayed(NCC(**known, coverage=c), X, y, d)
+            delayed(CCC(**known, coverage=c), X, y, d)
             for c, d in ((None, 0), (0.95, 0), (0.95, 100), (0.95, 300))
         ]
         row(name, *(pair(tally.coverage, tally.mean_set_size) for tally in runs))
 
 
-def dropped_labs(X, y, known):
-    heading(
-        "hypothyroid's sick patients after row 2,000, without five lab values",
-        "model",
-        'answered "negative" alone',
-    )
-    sick = X[2000:][y[2000:] != "negative"].drop(columns=["TSH", "T3", "TT4", "T4U", "FTI"])
-    for name, worst in (("defaults", False), ("`worst_case_missing=True`", True)):
-        model = NCC(**known, worst_case_missing=worst)
-        model.learn_many(X[:2000], y[:2000])
-        healthy = sum(model.predict_set_one(x) == {"negative"} for x in sick.to_dict("records"))
-        row(name, f"{healthy} of {len(sick)}")
-
-
 def main():
     warnings.filterwarnings("ignore", module="crepes")
     tables = {name: load(name) for name in CODED}
-    for part in (study, settings, coverage):
+    for part in (study, coverage):
         part(tables)
-    dropped_labs(*tables["hypothyroid"])

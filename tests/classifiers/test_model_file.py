@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamcredal as sc
-from streamcredal.classifiers.recipes import from_bytes, model_file
-from tests.samples import mixed_stream
+from streamcredal.classifiers.recipes import class_of, from_bytes, model_file
+from tests.samples import CREDAL_KINDS, mixed_stream
 
 HEADER = len(model_file.SIGNATURE) + 2
 
 
-@pytest.fixture(scope="module")
-def model():
-    model = sc.NaiveCredalClassifier(s=2, nominal_attributes={"tremor": ("yes", "no")})
+@pytest.fixture(scope="module", params=CREDAL_KINDS)
+def model(request):
+    model = class_of(request.param)(s=2, nominal_attributes={"tremor": ("yes", "no")})
     model.learn_many(*mixed_stream(12))
     return model
 

@@ -10,6 +10,8 @@ from tests.samples import mixed_stream, one_by_one
     [
         sc.NaiveCredalClassifier(),
         sc.NaiveCredalClassifier(coverage=0.9, window=150, alpha=1),
+        sc.CalibratedCredalClassifier(),
+        sc.CalibratedCredalClassifier(coverage=0.9, window=150, pairs=True),
         sc.NaiveBayes(),
         sc.RobustBayes(max_features=4),
     ],

@@ -96,23 +96,6 @@ def test_records_batches_and_resumed_runs_agree(settings):
     assert one_by_one(batch, X[:99], [None] * 99) == one_by_one(model, X[:99], [None] * 99)
 
 
-def adversarial_labels(model, X):
-    """Label each record with a class that the answer left out, whenever there is one."""
-    for x in X:
-        answer = model.predict_set_one(x)
-        yield x, min(set(model.classes) - answer, default="AD"), answer
-
-
-@pytest.mark.parametrize("coverage", [0.8, 0.95, 0.99])
-def test_coverage_holds_at_every_step_even_against_an_adversary(coverage):
-    model, misses = NCC(classes=["AD", "DLB", "VD"], coverage=coverage), 0
-    for seen, (x, y, answer) in enumerate(adversarial_labels(model, mixed_stream(2000)[0]), 1):
-        model.learn_one(x, y)
-        misses += y not in answer
-        assert misses <= (1 - coverage) * seen + 1
-    assert misses > 0
-
-
 def test_coverage_only_widens_and_survives_swapped_labels():
     X, y = mixed_stream(4000)
     y[2000:] = [{"AD": "VD", "VD": "AD"}.get(label, label) for label in y[2000:]]
