@@ -17,7 +17,7 @@ from benchmarks.harness import (
     worded,
 )
 
-NCC = sc.NaiveCredalClassifier
+CCC = sc.CalibratedCredalClassifier
 SHAPES = [  # rows, features, classes, share missing
     (300, 5, 2, 0),
     (300, 130, 24, 0.5),
@@ -35,8 +35,8 @@ def dict_ratio(X, y, peer):
     """Time the records after the first 3,000, or half; the peer gets fewer, being slow."""
     stream = records(X[:6000], y[:6000])
     half, rates = len(stream) // 2, []
-    for model, timed in ((NCC(), half), (peer(), max(200_000 // (X.shape[1] * len(set(y))), 3))):
-        for x, label in stream[:half][: None if isinstance(model, NCC) else 2 * len(set(y)) + 100]:
+    for model, timed in ((CCC(), half), (peer(), max(200_000 // (X.shape[1] * len(set(y))), 3))):
+        for x, label in stream[:half][: None if isinstance(model, CCC) else 2 * len(set(y)) + 100]:
             model.learn_one(x, label)
         part = stream[half : half + timed]
         rates.append(len(part) / seconds(lambda m=model, p=part: classify_then_learn(m, p), 1))
@@ -45,13 +45,13 @@ def dict_ratio(X, y, peer):
 
 def frame_ratio(X, y, peer, filled, **settings):
     repeats = 5 if X.size < 10**6 else 2
-    ours = seconds(lambda: sc.evaluate.sequential(NCC(**settings), X, y), repeats)
+    ours = seconds(lambda: sc.evaluate.sequential(CCC(**settings), X, y), repeats)
     theirs = seconds(lambda: peer().fit(filled, y).predict(filled), repeats)
     return f"{theirs / ours:.2f}× ({1000 * ours:,.0f} ms)"
 
 
 def main():
-    classify_then_learn(NCC(), records(*numeric_table(10)))
+    classify_then_learn(CCC(), records(*numeric_table(10)))
     heading(
         "Speed as a multiple of the peer's",
         *("rows", "features", "classes", "missing"),
@@ -83,10 +83,10 @@ def main():
         "pyarrow": pa.Table.from_pandas,
     }.items():
         times = [
-            seconds(lambda t=t: sc.evaluate.sequential(NCC(), t, y)) for t in map(convert, tables)
+            seconds(lambda t=t: sc.evaluate.sequential(CCC(), t, y)) for t in map(convert, tables)
         ]
         row(f"`sequential`, {name}", *(f"{1e6 * time / len(y):.2f}" for time in times))
     streams = [records(table[:30_000], y[:30_000]) for table in tables]
-    pipe = sc.SetPredictor(compose.Discard("id") | NCC())
+    pipe = sc.SetPredictor(compose.Discard("id") | CCC())
     times = [seconds(lambda s=s: classify_then_learn(pipe.clone(), s)) for s in streams]
     row("a river pipeline", *(f"{1e6 * time / 30_000:.1f}" for time in times))

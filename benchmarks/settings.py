@@ -4,28 +4,32 @@ import streamcredal as sc
 from benchmarks.harness import classify_then_learn, heading, numeric_table, records, row, seconds
 from streamcredal.classifiers.recipes import from_bytes
 
-NCC = sc.NaiveCredalClassifier
-SETTINGS = [
+CCC, NCC = sc.CalibratedCredalClassifier, sc.NaiveCredalClassifier
+SETTINGS = [{"pairs": True}, {"costs": {0: 5}}, {"coverage": 0.95}, {"window": 2000}]
+NCC_SETTINGS = [
+    {"guarded": False},
     {"alpha": 1},
     {"missing_at_random": True},
     {"worst_case_missing": True},
     {"criterion": "interval"},
     {"max_features": 8},
-    {"costs": {0: 5}},
-    {"coverage": 0.95},
-    {"window": 2000},
 ]
+
+
+def variants(name, make, settings):
+    changed = {"{}, `{}={}`".format(name, *next(iter(s.items()))): make(**s) for s in settings}
+    return {name: make(), **changed}
 
 
 def main():
     X, y = numeric_table(200_000)
     stream = records(X[:30_000], y[:30_000])
     models = {
-        "the NCC's defaults": NCC(),
+        **variants("calibrated", CCC, SETTINGS),
+        **variants("NCC", NCC, NCC_SETTINGS),
         "`NaiveBayes`": sc.NaiveBayes(),
         "`RobustBayes`": sc.RobustBayes(),
     }
-    models |= {"`{}={}`".format(*next(iter(s.items()))): NCC(**s) for s in SETTINGS}
     heading("µs to classify and learn a record", "model", "30,000 dicts", "a frame of 200,000")
     times = {name: [] for name in models}
     for _ in range(5):  # in turns, so that a slow spell of the machine does not fall on one model
@@ -37,9 +41,9 @@ def main():
         single, batch = map(min, zip(*rounds, strict=True))
         row(name, f"{1e6 * single:.1f}", f"{1e6 * batch:.2f}")
 
-    model, some = NCC(), stream[:2000]
+    model, some = CCC(), stream[:2000]
     model.learn_many(X, y)
-    heading("µs a call", "method", "µs")
+    heading("µs a call, of the calibrated classifier", "method", "µs")
     for name in (
         "predict_set_one",
         "predict_one",
