@@ -9,8 +9,9 @@ from streamcredal.kernels import jit
 _RECORDS = [{"number": 1.0, "word": "a"}, {"number": 2.0, "word": "b"}]
 
 
-def on_first_compile(announce: Callable[[bool], object]) -> None:
+def prepare_command(announce: Callable[[bool], object]) -> None:
     """Call `announce`, with whether they can be kept, if the kernels are not in the cache."""
+    jit.skip_blas()
     jit.on_first_compile(lambda: announce(jit.CACHE_FOLDER is not None))
 
 

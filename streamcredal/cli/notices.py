@@ -11,7 +11,7 @@ def notify(message: str) -> None:
 
 def announce_compiling() -> None:
     """Say so, once, if numba starts compiling a kernel."""
-    from streamcredal.classifiers.warming import on_first_compile
+    from streamcredal.classifiers.warming import prepare_command
 
     def announce(kept: bool) -> None:
         again = (
@@ -19,7 +19,7 @@ def announce_compiling() -> None:
         )
         notify(f"Compiling the kernels, for about 20 seconds; {again}.")
 
-    on_first_compile(announce)
+    prepare_command(announce)
 
 
 def log_to_standard_error() -> None:

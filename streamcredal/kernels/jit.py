@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -71,6 +73,19 @@ def on_first_compile(announce: Callable[[], object]) -> None:
             pass
 
     event.register("numba:compile", Announcer())
+
+
+def skip_blas() -> None:
+    """Spare a command the sixth of its start-up that numba spends on finding scipy's BLAS.
+
+    No kernel uses it. A None in `sys.modules` is Python's way to make an import fail.
+    """
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
 
 
 def _step(function: Callable[P, R], inline: bool) -> Callable[P, R]:
