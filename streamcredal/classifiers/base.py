@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,7 +13,10 @@ from streamcredal.atomic import replacing
 from streamcredal.classifiers import model_file
 from streamcredal.classifiers.answers import Answers, Wanted
 from streamcredal.classifiers.configurable import Configurable
+from streamcredal.classifiers.explainers import Explainer
+from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.settings import KINDS
+from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts, Declarations, includes
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.frames import columns_of, encode_frame, labels_of
@@ -32,9 +35,6 @@ from streamcredal.schema.rules import NO_RULES, ReadingRules
 from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import UNSEEN
 
-if TYPE_CHECKING:
-    from streamcredal.classifiers.explanation import Explanation
-
 _REMEMBERED_SETS = 4096
 
 
@@ -43,6 +43,8 @@ class CountingClassifier(Configurable):
 
     A subclass passes its constructor's arguments on, and turns them into the kernels' rule.
     """
+
+    _explainer: ClassVar[type[Explainer] | None] = None
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         super().__init__(arguments)
@@ -91,12 +93,12 @@ class CountingClassifier(Configurable):
         while (
             outcome := records.learn_record(counts.table, counts.rule, packed, label, verdict)
         ) == records.NO_ROOM:
-            counts.recut_if_due()
+            recutting.recut_if_due(counts)
             counts.make_room_for_cells()
         if counts.window and (oldest := counts.window.push(packed, label)):
             records.forget_record(counts.table, counts.rule, *oldest, False)
         if outcome:
-            counts.recut_if_due()
+            recutting.recut_if_due(counts)
 
     def _verdict(self, issued: Collection[Any] | None, label: int) -> int:
         if issued is None:
@@ -144,8 +146,12 @@ class CountingClassifier(Configurable):
         )
         return self._by_label([(low, high) for low, high in intervals.tolist()])
 
-    def explain_one(self, x: Record) -> "Explanation":
-        raise InputError(f"a {type(self).__name__} gives no explanations")
+    def explain_one(self, x: Record) -> Explanation:
+        """Say which class beat each one left out, and why an indeterminate answer is so."""
+        if self._explainer is None:
+            raise InputError(f"a {type(self).__name__} gives no explanations")
+        explainer = self._explainer(self._counts, self._counts.pack(x))
+        return explainer.explain(self.predict_set_one(x), self.predict_one(x))
 
     def count_bounds(self, feature: Any, value: Any) -> dict[Any, tuple[int, int]]:
         """Return each class's lower and upper count of a value, or of the bin that holds it."""
@@ -204,7 +210,7 @@ class CountingClassifier(Configurable):
 
     def rediscretize(self) -> None:
         """Recompute the numeric features' cuts now, rather than when they are next due."""
-        self._counts.recut()
+        recutting.recut(self._counts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, atomically, for `streamcredal.load`. It holds exact learnt values."""
@@ -234,6 +240,10 @@ class CountingClassifier(Configurable):
     @property
     def rules(self) -> ReadingRules:
         return self._counts.rules
+
+    @property
+    def explains(self) -> bool:
+        return self._explainer is not None
 
     @property
     def labels(self) -> list[Any]:
@@ -275,7 +285,7 @@ class CountingClassifier(Configurable):
         return counts.pack(x) if y is None else counts.admit(x, y, new_features=False)[0]
 
     def join(self, records: Sequence[bytes], labels: Sequence[int]) -> Batch:
-        rows = np.frombuffer(b"".join(records)).reshape(len(records), -1)
+        rows = np.frombuffer(b"".join(records)).reshape(len(records), len(self._counts.positions))
         return Batch(rows.T.copy(), np.array(labels, np.int64))
 
     def run(

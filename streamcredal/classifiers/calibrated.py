@@ -6,11 +6,9 @@ from typing import Any
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.checks import NominalAttributes
 from streamcredal.classifiers.explainers import CalibratedExplainer
-from streamcredal.classifiers.explanation import Explanation
 from streamcredal.counts.weights import new_calibration
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.schema.rules import ReadingRules
-from streamcredal.schema.values import Record
 
 
 class CalibratedCredalClassifier(CountingClassifier):
@@ -44,6 +42,7 @@ class CalibratedCredalClassifier(CountingClassifier):
     ['AD', 'VD']
     """
 
+    _explainer = CalibratedExplainer
     s: float
     odds: float
     pairs: bool
@@ -65,8 +64,3 @@ class CalibratedCredalClassifier(CountingClassifier):
 
     def _make_rule(self) -> Calibration:
         return new_calibration(self.s, self.odds, self.pairs)
-
-    def explain_one(self, x: Record) -> Explanation:
-        """Say which class beat each one left out, and why an indeterminate answer is so."""
-        explainer = CalibratedExplainer(self._counts, self._counts.pack(x))
-        return explainer.explain(self.predict_set_one(x), self.predict_one(x))

@@ -6,18 +6,16 @@ use their `labels`, `take`, `features` and `without`, and leaves the rest to thi
 
 import os
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Protocol, Self
 
 from streamcredal.classifiers.answers import Answers, Wanted
+from streamcredal.classifiers.explanation import Explanation
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.state import State
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.columns import Columns, Factors
 from streamcredal.schema.rules import ReadingRules
 from streamcredal.schema.values import Record
-
-if TYPE_CHECKING:
-    from streamcredal.classifiers.explanation import Explanation
 
 __all__ = ["Answers", "Batch", "CountDelta", "Model", "State", "Wanted"]
 
@@ -75,7 +73,15 @@ class Model(Protocol):
     ) -> Answers:
         """Answer each record, then learn it if labelled. A late label has its set as `issued`."""
 
-    def explain_one(self, x: Record) -> "Explanation": ...
+    def predict_proba_one(self, x: Record) -> dict[Any, float]: ...
+
+    def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]: ...
+
+    @property
+    def explains(self) -> bool:
+        """Whether it has `explain_one`, as the credal classifiers do."""
+
+    def explain_one(self, x: Record) -> Explanation: ...
 
     # Taking and applying a change
 

@@ -37,6 +37,11 @@ def unpack_array(_: type, packed: Any) -> Any:
     return np.frombuffer(data, {"i": "<i8", "f": "<f8"}[kind]).reshape(shape)
 
 
+def is_model_file(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(SIGNATURE)) == SIGNATURE
+
+
 def encode(model: StoredModel) -> bytes:
     names = [*model.state.classes, *(feature.name for feature in model.state.counted)]
     for name in [*names, *(model.settings.get("classes") or ())]:

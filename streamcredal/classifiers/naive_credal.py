@@ -6,10 +6,8 @@ from typing import Any
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.checks import NominalAttributes
 from streamcredal.classifiers.explainers import CredalExplainer
-from streamcredal.classifiers.explanation import Explanation
 from streamcredal.kernels.table import CREDAL, INTERVAL, Rule
 from streamcredal.schema.rules import ReadingRules
-from streamcredal.schema.values import Record
 
 _CRITERIA = {"credal": CREDAL, "interval": INTERVAL}
 
@@ -72,6 +70,7 @@ class NaiveCredalClassifier(CountingClassifier):
     {'AD': (3, 3), 'VD': (0, 1)}
     """
 
+    _explainer = CredalExplainer
     s: float
     alpha: float
     criterion: str
@@ -102,8 +101,3 @@ class NaiveCredalClassifier(CountingClassifier):
             feature_weight=self.alpha,
             criterion=_CRITERIA[self.criterion],
         )
-
-    def explain_one(self, x: Record) -> Explanation:
-        """Say which class beat each one left out, and why an indeterminate answer is so."""
-        explainer = CredalExplainer(self._counts, self._counts.pack(x))
-        return explainer.explain(self.predict_set_one(x), self.predict_one(x))

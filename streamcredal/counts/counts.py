@@ -7,20 +7,17 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress
 from math import nan
 from typing import Any
 
 import numpy as np
 
-from streamcredal.counts import layout, selection, weights
-from streamcredal.counts.pairing import choose_pairs
+from streamcredal.counts import layout, weights
 from streamcredal.counts.promises import ALL_CLASSES, Coverage, new_promises, promise_key, promised
-from streamcredal.counts.window import Window, rebuild_cells
+from streamcredal.counts.window import Window
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.coverage import set_thresholds
-from streamcredal.kernels.cuts import Bins, find_bins
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import checked
 from streamcredal.kernels.table import (
@@ -43,7 +40,6 @@ Features = bool | Collection[Any]  # all, none, or those named
 
 _TABLE_TYPES = layout.empty_table(new_promises(None))
 _CALIBRATION_TYPES = weights.new_calibration(1.0, 1.0, pairs=False)
-_LONGEST_GAP = 20_000
 FIRST_PATIENCE = 50
 
 
@@ -78,17 +74,6 @@ def includes(features: Features, name: Hashable) -> bool:
     return features if isinstance(features, bool) else name in features
 
 
-def next_recut(seen: int) -> int:
-    """Return the first record count after `seen` in the fixed schedule of cuts."""
-    due = 1
-    while due <= seen:
-        gap = math.ceil(due / 4)
-        if gap >= _LONGEST_GAP:
-            return due + ((seen - due) // _LONGEST_GAP + 1) * _LONGEST_GAP
-        due += gap
-    return due
-
-
 class Counts:
     """The count table, and the coding of records into it.
 
@@ -99,7 +84,7 @@ class Counts:
     def __init__(self, declarations: Declarations, rule: AnyRule) -> None:
         self.declarations, self.rules = declarations, declarations.rules
         self.promise_keys = list(promised(declarations.coverage))
-        self._install(layout.empty_table(new_promises(declarations.coverage)), rule)
+        self.install(layout.empty_table(new_promises(declarations.coverage)), rule)
         progress = self.table.progress[0]
         progress.classes_declared, progress.guarded = (
             declarations.classes is not None,
@@ -125,7 +110,7 @@ class Counts:
         twin.grow(Growth())  # binds the coders to the twin's own vocabularies
         return twin
 
-    def _install(self, table: CountTable, rule: AnyRule) -> None:
+    def install(self, table: CountTable, rule: AnyRule) -> None:
         """Take new arrays. All come this way, since the record kernels trust their types."""
         self.table = checked(table, _TABLE_TYPES)
         self.rule = checked(rule, _CALIBRATION_TYPES) if isinstance(rule, Calibration) else rule
@@ -304,7 +289,7 @@ class Counts:
         table = layout.with_features(layout.with_classes(table, costs, promises), new)
         table = layout.with_cache(layout.with_cells(table, grids, capacity))
         rule = self.rule
-        self._install(
+        self.install(
             table if slots == len(table.counts) else layout.with_slots(table, widths),
             weights.resized(rule, features, classes) if isinstance(rule, Calibration) else rule,
         )
@@ -352,73 +337,3 @@ class Counts:
             with suppress(LimitError):  # a quarter more spares the kernels from stopping often
                 self.grow(Growth(cells=capacity + capacity // 4))
         self.grow(Growth(cells=capacity))
-
-    def recut_if_due(self) -> None:
-        progress = self.table.progress[0]
-        if progress.seen == progress.next_recut:
-            self.recut(early=progress.unsettled >= progress.patience)
-
-    def recut(self, early: bool = False) -> None:
-        """Find the numeric features' cuts afresh, sum their bins from the cells, and select.
-
-        Unless the guard has brought it forward, what follows depends on the counts alone.
-        """
-        if len(self.table.cell_keys):
-            self.refresh_cells()
-            self.set_bins(self.find_bins())
-        self.select()
-        self.note_cut()
-        progress, rule = self.table.progress[0], self.rule
-        progress.unsettled, progress.next_recut = 0, next_recut(int(progress.seen))
-        progress.patience = 2 * progress.patience if early else FIRST_PATIENCE
-        if not early:
-            self.table.features["doubt"] = 1
-        if self.window:  # the cuts must keep up with what it holds
-            progress.next_recut = min(progress.next_recut, progress.seen + self.window.stride)
-        if isinstance(rule, Calibration) and early:
-            weights.loosen(rule)
-        if isinstance(rule, Calibration) and len(rule.paired) and self.positions:
-            choose_pairs(self.table, rule, list(self.positions))
-
-    def note_cut(self) -> None:
-        """Keep the counts as they are now, for the guard's divergences."""
-        table = self.table
-        table.counts_at_cut[:] = table.counts
-        table.features["records_at_cut"] = table.features["records"]
-        table.progress[0].edition += 1
-
-    def find_bins(self) -> Bins:
-        """Measure the numeric features' spread, and return their bins as they would now be cut."""
-        features, classes = self.table.features, len(self.classes)
-        most = 2 * (int(features["cells"].sum()) + len(features))  # few of these pages are touched
-        widths, even_widths = np.zeros((2, len(features)), np.int64)
-        bins = Bins(widths, even_widths, np.empty(most), np.empty((most, classes), np.int64))
-        warming_up = self.learnt < self.declarations.warm_up * len(self.known_classes())
-        found, numeric = find_bins(self.table, warming_up, bins), features["numeric"]
-        return Bins(widths[numeric], even_widths[numeric], bins.cuts[:found], bins.counts[:found])
-
-    def refresh_cells(self) -> None:
-        """Bring a window's cells up to date. Between recuts they keep its expired records."""
-        if self.window:
-            held = self.window.contents(len(self.positions))
-            numeric = compress(self.positions, self.table.features["numeric"])
-            growth = Growth()
-            self.plan_cells(growth, {name: held.rows[self.positions[name]] for name in numeric})
-            self.grow(growth)
-            rebuild_cells(self.table, held)
-
-    def select(self) -> None:
-        if self.declarations.max_features is not None:
-            selection.select(self.table, list(self.positions), self.declarations.max_features)
-
-    def set_bins(self, bins: Bins) -> None:
-        """Give the numeric features, in order, their bins."""
-        numeric, widths = self.table.features["numeric"], layout.slot_widths(self.table)
-        if not np.array_equal(widths[numeric], bins.widths + bins.even_widths):
-            widths[numeric] = bins.widths + bins.even_widths
-            self._install(layout.with_slots(self.table, widths, emptied=numeric), self.rule)
-        table, slots = self.table, 1 + np.flatnonzero(np.repeat(numeric, widths))
-        table.features["stop"][numeric] = table.features["start"][numeric] + bins.widths
-        table.features["values"][numeric] = np.where(bins.widths > 1, bins.widths, 0)
-        table.cuts[slots], table.counts[slots] = bins.cuts, bins.counts
-        table.totals[slots] = bins.counts.sum(axis=1)

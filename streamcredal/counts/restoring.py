@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamcredal.counts import layout, weights
+from streamcredal.counts import layout, recutting, weights
 from streamcredal.counts.counts import Counts, Growth
 from streamcredal.counts.pairing import restore_pairs
 from streamcredal.counts.promises import add_scores
@@ -30,7 +30,7 @@ def merge_state(counts: Counts, state: State) -> None:
             restore_pairs(rule, state.pairs, counts.positions, counts.vocabularies, classes)
     elif isinstance(rule, Calibration) and was_empty and state.classes:
         weights.start_untrained(rule)
-    counts.recut()
+    recutting.recut(counts)
 
 
 def restore_state(counts: Counts, state: State) -> None:
@@ -48,7 +48,7 @@ def restore_state(counts: Counts, state: State) -> None:
         add_scores(counts.table, counts.promise_keys, {})
         if isinstance(rule, Calibration) and state.classes:
             weights.start_untrained(rule)
-        counts.recut()
+        recutting.recut(counts)
         return
     _restore_cuts(counts, state, classes)
     if isinstance(rule, Calibration) and state.weights:
@@ -56,7 +56,7 @@ def restore_state(counts: Counts, state: State) -> None:
         if len(rule.paired) and state.pairs:
             restore_pairs(rule, state.pairs, counts.positions, counts.vocabularies, classes)
     if state.max_features != counts.declarations.max_features:
-        counts.select()
+        recutting.select(counts)
     elif state.max_features:
         selected = set(state.selected)
         counts.table.features["selected"] = [name in selected for name in counts.positions]
@@ -64,14 +64,14 @@ def restore_state(counts: Counts, state: State) -> None:
 
 def _restore_cuts(counts: Counts, state: State, classes: Ints) -> None:
     if numeric := [feature for feature in state.counted if isinstance(feature, NumericState)]:
-        counts.set_bins(_bins_of(numeric, classes, len(counts.classes)))
+        recutting.set_bins(counts, _bins_of(numeric, classes, len(counts.classes)))
     table, progress = counts.table, counts.table.progress[0]
     progress.next_recut, progress.patience = state.next_recut, state.patience
     progress.unsettled = state.unsettled if progress.guarded else 0
     for stored in state.counted:
         if stored.since_cut is None:  # format 1
-            counts.find_bins()
-            counts.note_cut()
+            recutting.find_bins(counts)
+            recutting.note_cut(counts)
             return
         feature = table.features[counts.positions[stored.name]]
         places = _slots_of(counts, stored)[:, None], classes

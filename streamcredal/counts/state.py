@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from streamcredal.counts import layout
+from streamcredal.counts import layout, recutting
 from streamcredal.counts.counts import FIRST_PATIENCE, Counts
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.pairing import Pairs, pairs_of
@@ -98,7 +98,7 @@ class State(msgspec.Struct):
 
 
 def state_of(counts: Counts) -> State:
-    counts.refresh_cells()
+    recutting.refresh_cells(counts)
     table, window, rule, names = counts.table, counts.window, counts.rule, list(counts.positions)
     classes, learnt = np.flatnonzero(table.class_counts), np.flatnonzero(table.features["records"])
     progress, most = table.progress[0], counts.declarations.max_features

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
 from streamcredal.kernels.cells import add_to_cells
@@ -36,7 +37,7 @@ def run_batch(
     done = 0
     while done < records:
         done = run(counts, batch, _NONE if verdicts is None else verdicts, done, outputs)
-        counts.recut_if_due()
+        recutting.recut_if_due(counts)
     return outputs
 
 
@@ -79,7 +80,7 @@ def forget(counts: Counts, packed: bytes, label: int) -> None:
         raise not_learnt(f"no learnt record of its class matches it in feature {name!r}")
     features = table.features
     if (features["numeric"] & (features["records"] == 0) & (features["records_at_cut"] > 0)).any():
-        counts.recut()  # or cuts would outlive the last record that they were drawn from
+        recutting.recut(counts)  # or cuts would outlive the last record that they were drawn from
 
 
 def not_learnt(why: str) -> InputError:

@@ -21,7 +21,7 @@ from streamcredal.kernels.jit import kernel, record_kernel, step
 def test_a_table_with_a_wrong_array_is_refused(spoil):
     counts = sc.NaiveCredalClassifier(classes=["A", "B"], nominal_attributes={"f": [1, 2]})._counts
     with pytest.raises(TypeError, match="the array counts"):
-        counts._install(counts.table._replace(counts=spoil(counts.table.counts)), counts.rule)
+        counts.install(counts.table._replace(counts=spoil(counts.table.counts)), counts.rule)
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="Python checks its own types")

@@ -1,0 +1,104 @@
+"""Redrawing the numeric features' bins: when it is due, and all that goes with it."""
+
+import math
+from itertools import compress
+
+import numpy as np
+
+from streamcredal.counts import layout, selection, weights
+from streamcredal.counts.counts import FIRST_PATIENCE, Counts, Growth
+from streamcredal.counts.pairing import choose_pairs
+from streamcredal.counts.window import rebuild_cells
+from streamcredal.kernels import cuts
+from streamcredal.kernels.calibration import Calibration
+from streamcredal.kernels.cuts import Bins
+
+_LONGEST_GAP = 20_000
+
+
+def next_recut(seen: int) -> int:
+    """Return the first record count after `seen` in the fixed schedule of cuts."""
+    due = 1
+    while due <= seen:
+        gap = math.ceil(due / 4)
+        if gap >= _LONGEST_GAP:
+            return due + ((seen - due) // _LONGEST_GAP + 1) * _LONGEST_GAP
+        due += gap
+    return due
+
+
+def recut_if_due(counts: Counts) -> None:
+    progress = counts.table.progress[0]
+    if progress.seen == progress.next_recut:
+        recut(counts, early=progress.unsettled >= progress.patience)
+
+
+def recut(counts: Counts, early: bool = False) -> None:
+    """Find the numeric features' cuts afresh, sum their bins from the cells, and select.
+
+    Unless the guard has brought it forward, what follows depends on the counts alone.
+    """
+    if len(counts.table.cell_keys):
+        refresh_cells(counts)
+        set_bins(counts, find_bins(counts))
+    select(counts)
+    note_cut(counts)
+    progress, rule = counts.table.progress[0], counts.rule
+    progress.unsettled, progress.next_recut = 0, next_recut(int(progress.seen))
+    progress.patience = 2 * progress.patience if early else FIRST_PATIENCE
+    if not early:
+        counts.table.features["doubt"] = 1
+    if counts.window:  # the cuts must keep up with what it holds
+        progress.next_recut = min(progress.next_recut, progress.seen + counts.window.stride)
+    if isinstance(rule, Calibration) and early:
+        weights.loosen(rule)
+    if isinstance(rule, Calibration) and len(rule.paired) and counts.positions:
+        choose_pairs(counts.table, rule, list(counts.positions))
+
+
+def note_cut(counts: Counts) -> None:
+    """Keep the counts as they are now, for the guard's divergences."""
+    table = counts.table
+    table.counts_at_cut[:] = table.counts
+    table.features["records_at_cut"] = table.features["records"]
+    table.progress[0].edition += 1
+
+
+def find_bins(counts: Counts) -> Bins:
+    """Measure the numeric features' spread, and return their bins as they would now be cut."""
+    features, classes = counts.table.features, len(counts.classes)
+    most = 2 * (int(features["cells"].sum()) + len(features))  # few of these pages are touched
+    widths, even_widths = np.zeros((2, len(features)), np.int64)
+    bins = Bins(widths, even_widths, np.empty(most), np.empty((most, classes), np.int64))
+    warming_up = counts.learnt < counts.declarations.warm_up * len(counts.known_classes())
+    found, numeric = cuts.find_bins(counts.table, warming_up, bins), features["numeric"]
+    return Bins(widths[numeric], even_widths[numeric], bins.cuts[:found], bins.counts[:found])
+
+
+def refresh_cells(counts: Counts) -> None:
+    """Bring a window's cells up to date. Between recuts they keep its expired records."""
+    if counts.window:
+        held = counts.window.contents(len(counts.positions))
+        numeric = compress(counts.positions, counts.table.features["numeric"])
+        growth = Growth()
+        counts.plan_cells(growth, {name: held.rows[counts.positions[name]] for name in numeric})
+        counts.grow(growth)
+        rebuild_cells(counts.table, held)
+
+
+def select(counts: Counts) -> None:
+    if counts.declarations.max_features is not None:
+        selection.select(counts.table, list(counts.positions), counts.declarations.max_features)
+
+
+def set_bins(counts: Counts, bins: Bins) -> None:
+    """Give the numeric features, in order, their bins."""
+    numeric, widths = counts.table.features["numeric"], layout.slot_widths(counts.table)
+    if not np.array_equal(widths[numeric], bins.widths + bins.even_widths):
+        widths[numeric] = bins.widths + bins.even_widths
+        counts.install(layout.with_slots(counts.table, widths, emptied=numeric), counts.rule)
+    table, slots = counts.table, 1 + np.flatnonzero(np.repeat(numeric, widths))
+    table.features["stop"][numeric] = table.features["start"][numeric] + bins.widths
+    table.features["values"][numeric] = np.where(bins.widths > 1, bins.widths, 0)
+    table.cuts[slots], table.counts[slots] = bins.cuts, bins.counts
+    table.totals[slots] = bins.counts.sum(axis=1)
