@@ -36,7 +36,7 @@ from streamcredal.kernels.table import (
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL, Labels
 from streamcredal.schema.rules import NO_RULES, ReadingRules
-from streamcredal.schema.values import Record, numeric_value, read_number
+from streamcredal.schema.values import Record, numeric_value
 from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
 Features = bool | Collection[Any]  # all, none, or those named
@@ -228,10 +228,9 @@ class Counts:
         if name in self.positions:
             vocabulary = self.vocabularies[self.positions[name]]
         else:
-            first = next((value for value in values if not self.rules.is_missing(value)), None)
-            if first is None:
+            numeric = self.rules.are_numbers(values)
+            if numeric is None:
                 return
-            numeric = read_number(first) is not None
             vocabulary = growth.features[name] = None if numeric else self.new_vocabulary(name)
         if vocabulary is not None and (new := vocabulary.new_values(values)):
             growth.values[name] = new

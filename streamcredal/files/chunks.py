@@ -1,7 +1,7 @@
 """Chunks of clean records, and joining and reordering them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from streamcredal.errors import InputError
 from streamcredal.files.raw_columns import distinct_cells
-from streamcredal.schema.arrays import Ints
+from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.columns import Column, Columns, Factors, cells_of
 from streamcredal.schema.ids import id_key
 
@@ -22,6 +22,12 @@ class Chunk(NamedTuple):
     labels: Factors
     id_cells: Any  # the raw column, which few commands need to read; or None
     rows: Ints  # each record's place in the file, from 0
+    bounds: Mapping[Any, Factors] = {}  # the cells such as "<5", which are NaN among the features
+
+    @property
+    def censored(self) -> dict[Any, Bools]:
+        """The rows that have a bound, for each numeric feature that has any."""
+        return {name: cells.indices >= 0 for name, cells in self.bounds.items()}
 
     def ids(self, prefix: str = "") -> list[Any]:
         """Return each record's id or, where it has none, its row number from 1."""
@@ -68,9 +74,13 @@ def _joined_column(parts: Sequence[Column | None], lengths: Sequence[int]) -> Co
     pairs = list(zip(parts, lengths, strict=True))
     if not any(isinstance(part, Factors) for part in parts):
         return np.concatenate([np.full(n, np.nan) if part is None else part for part, n in pairs])
+    return _joined_factors(parts, lengths)
+
+
+def _joined_factors(parts: Sequence[Column | None], lengths: Sequence[int]) -> Factors:
     codes: dict[Any, int] = {}
     indices = []
-    for part, length in pairs:
+    for part, length in zip(parts, lengths, strict=True):
         if isinstance(part, Factors):
             known = [codes.setdefault(value, len(codes)) for value in part.values]
             indices.append(np.array([*known, -1], np.int32)[part.indices])
@@ -86,11 +96,15 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
         name: _joined_column([chunk.features.columns.get(name) for chunk in chunks], lengths)
         for name in names
     }
-    labels = _joined_column([chunk.labels for chunk in chunks], lengths)
-    assert isinstance(labels, Factors)
+    labels = _joined_factors([chunk.labels for chunk in chunks], lengths)
+    bounds = {
+        name: _joined_factors([chunk.bounds.get(name) for chunk in chunks], lengths)
+        for name in names
+        if any(name in chunk.bounds for chunk in chunks)
+    }
     has_ids = any(chunk.id_cells is not None for chunk in chunks)
     ids = [cell for chunk in chunks for cell in _id_cells(chunk)] if has_ids else None
-    return Chunk(Columns(columns, sum(lengths)), labels, ids, np.arange(sum(lengths)))
+    return Chunk(Columns(columns, sum(lengths)), labels, ids, np.arange(sum(lengths)), bounds)
 
 
 def shuffled(whole: Chunk, seed: int) -> Iterator[Chunk]:
@@ -99,4 +113,5 @@ def shuffled(whole: Chunk, seed: int) -> Iterator[Chunk]:
     for start in range(0, len(order), _SHUFFLED_ROWS):
         rows = order[start : start + _SHUFFLED_ROWS]
         ids = whole.id_cells and [whole.id_cells[row] for row in rows.tolist()]
-        yield Chunk(whole.features.take(rows), whole.labels.take(rows), ids, rows)
+        bounds = {name: cells.take(rows) for name, cells in whole.bounds.items()}
+        yield Chunk(whole.features.take(rows), whole.labels.take(rows), ids, rows, bounds)

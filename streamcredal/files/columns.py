@@ -1,7 +1,8 @@
 """Cleaning a feature's column, chunk by chunk, and naming the cell when that cannot be done."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from streamcredal.errors import InputError, LimitError
 from streamcredal.files.notation import Notation
 from streamcredal.files.raw_columns import cell_error, distinct_cells, rows_by_value
+from streamcredal.files.source import RawChunk
 from streamcredal.schema.arrays import Floats
-from streamcredal.schema.columns import Factors
+from streamcredal.schema.censoring import are_bands, is_censored
+from streamcredal.schema.columns import Column, Columns, Factors
 from streamcredal.schema.values import is_missing, nominal_value, without_case
 from streamcredal.schema.vocabulary import Vocabulary
 
@@ -27,12 +30,13 @@ def looks_numeric(cells: Factors, notation: Notation) -> bool | None:
     """Say whether a column is numbers, perhaps with stray text; None if it has no value yet."""
     rows, distinct = Counter[bool](), Counter[bool]()
     for cell, count in zip(cells.values, rows_by_value(cells), strict=True):
-        if not notation.rules.is_missing(cell):
+        if not notation.rules.is_missing(cell) and not notation.is_censored(cell):
             is_number = notation.number(cell) is not None
             rows[is_number] += count
             distinct[is_number] += 1
     if not rows:
-        return None
+        bounds = list(filter(notation.is_censored, cells.values))
+        return not are_bands(bounds) if bounds else None
     return rows[True] >= 4 * rows[False] or distinct[True] > max(10, distinct[False])
 
 
@@ -48,7 +52,7 @@ def looks_like_an_id(cells: Factors, notation: Notation) -> bool:
 def stray_text_hint(cells: Factors, notation: Notation) -> str:
     """Name a cell that is not a number, if the column has numbers too."""
     present = [cell for cell in cells.values if not notation.rules.is_missing(cell)]
-    texts = [cell for cell in present if notation.number(cell) is None]
+    texts = [cell for cell in present if notation.number(cell) is None and not is_censored(cell)]
     if 0 < len(texts) < len(present):
         return f". If it is meant to be numbers, {texts[0]!r:.40} is not one"
     return ""
@@ -57,13 +61,19 @@ def stray_text_hint(cells: Factors, notation: Notation) -> str:
 class NumericColumn:
     def __init__(self, name: str, notation: Notation) -> None:
         self.name, self.notation = name, notation
+        self.censored = 0  # cells so far
 
-    def clean(self, column: Any, before: int) -> Floats:
+    def clean(self, column: Any, before: int) -> tuple[Floats, Factors | None]:
+        """Return the numbers and, if there are any, the bounds that stand in place of some."""
         quick = self.notation.quick_numbers(column)
         if quick is not None:
-            return quick
+            return quick, None
         cells = distinct_cells(self.name, column)
-        numbers = [self.notation.number(cell) for cell in cells.values]
+        censored = list(map(self.notation.is_censored, cells.values))
+        numbers = [
+            np.nan if is_bound else self.notation.number(cell)
+            for cell, is_bound in zip(cells.values, censored, strict=True)
+        ]
         if None in numbers:
             raise cell_error(
                 self.name,
@@ -74,7 +84,13 @@ class NumericColumn:
                 f"--missing, or use --nominal {self.name!r}",
             )
         cleaned: Floats = np.array([*numbers, np.nan])[cells.indices]
-        return cleaned
+        if not any(censored):
+            return cleaned, None
+        rows = np.array([*censored, False])[cells.indices]
+        self.censored += int(rows.sum())
+        places = np.cumsum(censored) - 1
+        bounds = list(compress(cells.values, censored))
+        return cleaned, Factors(bounds, np.where(rows, places[cells.indices], -1))
 
 
 class NominalColumn:
@@ -149,3 +165,35 @@ class NominalColumn:
         if error.reason != "undeclared_value" or alike is None:
             return ""
         return f". If it means {alike!r}, use --ignore-case {self.name!r}"
+
+
+Cleaner = NumericColumn | NominalColumn
+
+
+def clean_features(
+    cleaners: Mapping[str, Cleaner], raw: RawChunk, before: int
+) -> tuple[Columns, dict[Any, Factors]]:
+    """Return a chunk's features, and the censored cells of those that have any."""
+    features: dict[Any, Column] = {}
+    bounds = {}
+    for column, cleaner in cleaners.items():
+        if column not in raw:
+            continue
+        if isinstance(cleaner, NominalColumn):
+            features[cleaner.name] = cleaner.clean(raw[column], before)
+            continue
+        features[cleaner.name], censored = cleaner.clean(raw[column], before)
+        if censored:
+            bounds[cleaner.name] = censored
+    return Columns(features, len(next(iter(raw.values())))), bounds
+
+
+def censoring_notice(cleaners: Iterable[Cleaner]) -> str | None:
+    counts = [
+        f"{cleaner.censored:,} in {cleaner.name!r}"
+        for cleaner in cleaners
+        if isinstance(cleaner, NumericColumn) and cleaner.censored
+    ]
+    if not counts:
+        return None
+    return f"Censored values, such as <5, count as missing: {', '.join(counts)}."

@@ -28,7 +28,7 @@ _SPACE = re.compile(r"\s*")
 _keys_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-class _JsonRecords(Source):
+class JsonRecords(Source):
     """Its columns are the keys of the first chunk; a key that comes later is read all the same."""
 
     def __init__(self, opener: Opener, encoding: str) -> None:
@@ -77,17 +77,28 @@ class _JsonRecords(Source):
                     waiting, size = [], 0
         yield waiting
 
-    def _mixed_columns(self, lines: list[bytes], before: int) -> RawChunk:
-        rows: list[dict[str, Any]] = []
-        keys: dict[str, Any] = {}
+    def records(self) -> Iterator[list[dict[str, Any]]]:
+        """Give the objects as they are, some at a time."""
+        before = 0
+        for lines in self._batches():
+            yield list(self._objects(lines, before))
+            before += len(lines)
+
+    def _objects(self, lines: list[bytes], before: int) -> Iterator[dict[str, Any]]:
         for number, line in enumerate(lines, before + 1):
             if line.strip():
                 try:
-                    rows.append(read_object(line))
+                    yield read_object(line)
                 except InputError as error:
                     raise self._refusal(number, error) from None
-                keys |= rows[-1]
-                headers.check_width(len(keys))
+
+    def _mixed_columns(self, lines: list[bytes], before: int) -> RawChunk:
+        rows: list[dict[str, Any]] = []
+        keys: dict[str, Any] = {}
+        for row in self._objects(lines, before):
+            rows.append(row)
+            keys |= row
+            headers.check_width(len(keys))
         return {key: [row.get(key) for row in rows] for key in keys}
 
 
@@ -122,7 +133,7 @@ def _is_altered(column: Any) -> bool:
     return bool(pa.types.is_temporal(column.type))
 
 
-class JsonLines(_JsonRecords):
+class JsonLines(JsonRecords):
     def _lines(self) -> Iterator[list[bytes]]:
         for block in line_blocks(self._opener, self._encoding):
             yield block.splitlines()
@@ -131,7 +142,7 @@ class JsonLines(_JsonRecords):
         return InputError(f"line {number}: {problem}; each line must be one object")
 
 
-class JsonArray(_JsonRecords):
+class JsonArray(JsonRecords):
     """An array of any length, read an item at a time."""
 
     def _lines(self) -> Iterator[list[bytes]]:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from streamcredal.errors import InputError
 from streamcredal.files.raw_columns import is_text
 from streamcredal.schema.arrays import Floats
+from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.columns import arrow_numbers
 from streamcredal.schema.rules import NO_RULES, ReadingRules
 from streamcredal.schema.values import MISSING_WORDS, is_missing, read_number
@@ -32,6 +33,7 @@ def decimal_mark(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
     unsure = None
     for name, cells in columns:
         texts = [cell for cell in cells if isinstance(cell, str) and not is_missing(cell)]
+        texts = [text for text in texts if not is_censored(text)]
         marked = [
             (mark, text)
             for text in texts
@@ -78,6 +80,9 @@ class Notation:
         if number in self.rules.missing_numbers:
             return math.nan
         return number if number is not None and math.isfinite(number) else None
+
+    def is_censored(self, cell: Any) -> bool:
+        return is_censored(cell) and not self.rules.marks_missing(cell)
 
     def quick_numbers(self, column: Any) -> Floats | None:
         """Convert a whole column in compiled code, or return None if a cell needs a closer look."""

@@ -30,6 +30,8 @@ class FileOptions:
     notify: Callable[[str], object] = lambda _: None
     while_surveying: Callable[[], object] = lambda: None  # work to do as long labels are read
     features: Sequence[str] = ()  # columns to learn, however much they look like ids
+    paths: Mapping[str, str] = field(default_factory=dict)  # to columns in nested JSON records
+    find_paths: bool = False  # work them out from the first records instead
 
     @property
     def target(self) -> str:

@@ -1,7 +1,7 @@
 """What the reader of each format gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 RawChunk = dict[str, Any]  # each column's cells, as an Arrow array or a list
@@ -10,6 +10,7 @@ Kind = Literal["numeric", "nominal", "text"]
 
 class Source(ABC):
     names: list[str]  # as in the header, so a name may be repeated
+    paths: Mapping[str, str] = {}  # of the columns that come from within nested records
 
     @abstractmethod
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:

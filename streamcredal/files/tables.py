@@ -17,12 +17,15 @@ from streamcredal.files.chunks import Chunk
 from streamcredal.files.columns import (
     NominalColumn,
     NumericColumn,
+    censoring_notice,
+    clean_features,
     differ_only_in_case,
     looks_like_an_id,
     looks_numeric,
     stray_text_hint,
 )
 from streamcredal.files.label_column import LabelColumn
+from streamcredal.files.nested import flattened
 from streamcredal.files.notation import Notation, decimal_mark
 from streamcredal.files.options import Expected, FileOptions
 from streamcredal.files.raw_columns import distinct_cells, without_blank_rows
@@ -30,7 +33,6 @@ from streamcredal.files.roles import Roles
 from streamcredal.files.row_counters import counts_rows, names_rows
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.sources import open_source
-from streamcredal.schema.columns import Column, Columns
 
 __all__ = ["Expected", "FileOptions", "OpenTable", "open_table"]
 
@@ -47,7 +49,7 @@ def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
     with ExitStack() as cleanup:
         try:
             source = open_source(path, options.encoding, options.target, cleanup)
-            yield OpenTable(source, options, cleanup)
+            yield OpenTable(flattened(source, options), options, cleanup)
         except InputError as error:
             error.args = (f"{name}: {error}",)
             raise
@@ -70,12 +72,15 @@ class OpenTable:
         All the reading rules, for a model to keep. They spell names as the model does.
     cleaners
         Each feature's cleaner, by its column in the file.
+    paths
+        The JMESPath of each column that comes from within a nested record.
     rows
         About how many there are, if that is known.
     """
 
     def __init__(self, source: Source, options: FileOptions, cleanup: ExitStack) -> None:
         self._source, self._options, self._cleanup = source, options, cleanup
+        self.paths = source.paths
         self._roles = roles = Roles(source.names, options)
         self._nominal = set(roles.names(options.nominal, "--nominal"))
         raw = without_blank_rows(self._closed_with_table(source.chunks()))
@@ -153,19 +158,14 @@ class OpenTable:
         for raw in _ahead(self._raw):
             length = len(next(iter(raw.values())))
             self._settle_kinds(raw)
-            features: dict[Any, Column] = {
-                cleaner.name: cleaner.clean(raw[column], before)
-                for column, cleaner in self.cleaners.items()
-                if column in raw
-            }
+            features, bounds = clean_features(self.cleaners, raw, before)
             labels = self._labels.clean(raw.get(self.target or "", [None] * length), before)
             yield Chunk(
-                Columns(features, length),
-                labels,
-                raw.get(self.id or ""),
-                before + np.arange(length),
+                features, labels, raw.get(self.id or ""), before + np.arange(length), bounds
             )
             before += length
+        if notice := censoring_notice(self.cleaners.values()):
+            self._options.notify(notice)
 
     def _nominal_cleaners(self) -> list[NominalColumn]:
         return [cleaner for cleaner in self.cleaners.values() if isinstance(cleaner, NominalColumn)]

@@ -1,12 +1,13 @@
 """What a user has said about reading records. A model keeps it, and applies it at every door."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 from streamcredal.errors import InputError
+from streamcredal.schema.censoring import are_bands, is_censored
 from streamcredal.schema.values import is_missing, numeric_value, plain, read_number, tidy
 
 _LISTS = ("missing", "ignore", "ignore_case", "keep_case")
@@ -95,8 +96,15 @@ class ReadingRules:
     def is_missing(self, value: object) -> bool:
         return is_missing(value) or self.marks_missing(value)
 
+    def are_numbers(self, values: Collection[Any]) -> bool | None:
+        """Say whether a new feature is numeric, by the first of its values that can tell."""
+        for value in values:
+            if not self.is_missing(value) and not is_censored(value):
+                return read_number(value) is not None
+        return False if are_bands(values) else None
+
     def number(self, feature: Hashable, value: object) -> float:
-        """Return a numeric feature's value as a float, NaN if it is missing."""
+        """Return a numeric feature's value as a float, NaN if it is missing or censored."""
         return math.nan if self.marks_missing(value) else numeric_value(feature, value)
 
 

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from streamcredal.errors import InputError
+from streamcredal.schema.censoring import is_censored
 
 Record = Mapping[Any, Any]
 
@@ -84,13 +85,13 @@ def read_number(value: object) -> float | None:
 
 
 def numeric_value(feature: Hashable, value: object) -> float:
-    """Return a numeric feature's value as a float, NaN if it is missing."""
+    """Return a numeric feature's value as a float, NaN if it is missing or censored."""
     if isinstance(value, float) and not math.isinf(value):
         return float(value)
     number = read_number(value)
     if number is not None and math.isfinite(number):
         return number
-    if is_missing(value):
+    if is_missing(value) or is_censored(value):
         return math.nan
     if number is not None:
         raise not_finite(feature)

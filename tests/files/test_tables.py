@@ -142,9 +142,9 @@ def test_standard_input(cli, tmp_path, content):
         (CLEAN.encode("cp1252"), "--encoding", ["--encoding", "cp1252"]),
         (CLEAN.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
         (
-            FRAME.astype({"age": object}).fillna({"age": "<5"}).to_csv(index=False),
-            "column 'age', data row \\d+: '<5'",
-            ["--missing", "<5"],
+            FRAME.astype({"age": object}).fillna({"age": "low"}).to_csv(index=False),
+            "column 'age', data row \\d+: 'low'",
+            ["--missing", "low"],
         ),
         (
             FRAME.assign(name=[f"n{i}" for i in range(150)]).to_csv(index=False),

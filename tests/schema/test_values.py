@@ -50,7 +50,7 @@ def test_spellings_of_one_nominal_value():
 @pytest.mark.parametrize(
     ("bad", "label", "cause"),
     [
-        ({"age": "<5"}, "AD", "'age' is numeric"),
+        ({"age": "low"}, "AD", "'age' is numeric"),
         ({"age": True}, "AD", "'age' is numeric"),
         ({"age": "1_000"}, "AD", "'age' is numeric"),
         ({"age": math.inf}, "AD", "'age' has an infinite"),
