@@ -16,7 +16,9 @@ def main(arguments: argparse.Namespace) -> None:
     from streamcredal.files.tables import open_table
     from streamcredal.service.config_text import config_text
 
-    with open_table(arguments.file, file_options.file_options(arguments)) as table:
+    options = file_options.file_options(arguments)
+    options.find_paths = True
+    with open_table(arguments.file, options) as table:
         for _ in table.chunks():
             pass
         settings = model_options.settings_for(arguments, table)

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, options
@@ -34,18 +35,23 @@ def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[b
 
     from streamcredal.schema.columns import cells_of
     from streamcredal.schema.ids import id_key
+    from streamcredal.service.decoding.fields import flat_message
 
     columns = {
         config.records.id: chunk.ids(prefix),
         **{name: cells_of(column) for name, column in chunk.features.columns.items()},
         config.records.target: cells_of(chunk.labels),
     }
+    for name, bounds in chunk.bounds.items():
+        pairs = zip(cells_of(bounds), columns[name], strict=True)
+        columns[name] = [bound or number for bound, number in pairs]
+    encode = msgspec.json.encode if config.records.is_flat_json else partial(flat_message, "replay")
     for row in zip(*columns.values(), strict=True):
         message = dict(zip(columns, row, strict=True))
         if row[-1] is not None and row.count(None) == len(row) - 2:
             # With nothing but nulls beside its label, it would be a label alone.
             message |= dict.fromkeys(config.records.features, "")
-        yield (id_key(row[0]) or "").encode(), msgspec.json.encode(message)
+        yield (id_key(row[0]) or "").encode(), encode(message)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -56,7 +62,9 @@ def main(arguments: argparse.Namespace) -> None:
 
     config = load_config(arguments.config)
     expected = expected_by(Blueprint.as_known_here(config).build(), complete=True)
-    with open_table(arguments.file, file_options.file_options(arguments, expected)) as table:
+    reading = file_options.file_options(arguments, expected)
+    reading.paths = config.records.paths
+    with open_table(arguments.file, reading) as table:
         chunks = list(table.chunks())  # so that a bad row is found before any is sent
     messages = (m for chunk in chunks for m in _messages(chunk, config, arguments.id_prefix))
     if arguments.stdout:

@@ -18,6 +18,8 @@ def config_text(table: OpenTable, recipe: Recipe) -> str:
         for name, default in defaults_of(recipe.kind).items()
         if SETTINGS[name].form is not Form.RECORDS and name not in (*recipe.settings, "window")
     }
+    used = [table.id or "id", table.target or "", *table.cleaners]
+    paths = [_line(name, table.paths[name]) for name in used if name in table.paths]
     lines = [
         "[kafka]",
         'bootstrap_servers = "127.0.0.1:9092"',
@@ -31,6 +33,7 @@ def config_text(table: OpenTable, recipe: Recipe) -> str:
         *(_line(rule, names) for rule, names in rules.items() if names),
         "\n[records.nominal]  # a value that is not listed is refused; [] accepts any",
         *(_line(name, values) for name, values in nominal.items()),
+        *(["\n[records.paths]  # JMESPath expressions", *paths] if paths else []),
         "\n[model]",
         _line("classifier", recipe.kind),
         *(_line(name, value) for name, value in recipe.settings.items()),

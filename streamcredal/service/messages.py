@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from streamcredal.classifiers.interface import Model
-from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
-from streamcredal.schema.ids import id_key
-from streamcredal.schema.json_objects import read_object
+from streamcredal.errors import InputError, LimitError
+from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.labels import NEW_CLASS, NO_LABEL, Labels
 from streamcredal.schema.values import plain
 from streamcredal.schema.vocabulary import Vocabulary
 from streamcredal.service.config.records import RETRACT, RecordFields
+from streamcredal.service.decoding.fields import FieldReader
+from streamcredal.service.numeric_text import NumericText
 
 MAX_VALUE_LENGTH = 1000
 _READABLE_BYTES = 2**16  # JSON may spend six bytes on one, so longer messages go in base64
@@ -55,7 +56,7 @@ class Derivation:
             return dict(transform(inputs))
         except Exception as error:  # the user's code, on one record: the stream goes on
             raise InputError(
-                f"deriving features raised {error!r:.300}", "derivation_failed"
+                f"deriving features raised {type(error).__name__}", "derivation_failed"
             ) from None
 
 
@@ -81,6 +82,9 @@ class Reader:
         self._features = list(records.features)
         self._feature_set = frozenset(self._features)
         self._inputs = [*self._features, *(derivation.inputs if derivation else ())]
+        self._fields = FieldReader(records, records, derivation.inputs if derivation else ())
+        self._numeric_text = NumericText(records.numeric, model.rules)
+        self._may_expand = bool(derivation) or not records.is_flat_json
         self._labels = Labels(model.labels, declared=True, rules=model.rules)
         self._declared = {
             name: Vocabulary(name, values, model.rules)
@@ -89,13 +93,8 @@ class Reader:
         }
 
     def read(self, message: Message) -> Case:
-        raw = message.value
-        if raw is None:
-            raise InputError("the message has no value", "tombstone")
-        if len(raw) > MAX_MESSAGE_BYTES:
-            raise LimitError(f"the message is over {MAX_MESSAGE_BYTES:,} bytes, the limit")
-        fields = read_object(raw)
-        identifier, key = self._id(fields.get(self._records.id), message.key)
+        fields = self._fields.read(message.value)
+        identifier, key = self._fields.identify(fields, message.key)
         label = self._label(fields.get(self._records.target))
         retract = fields.get(RETRACT) or False
         if not isinstance(retract, bool):  # or the record would be learnt rather than forgotten
@@ -109,9 +108,20 @@ class Reader:
                 fields = self._with_derived(fields, self._derivation)
             has_features = not self._feature_set.isdisjoint(fields)
             is_label_alone = not has_features
-        if len(raw) > MAX_VALUE_LENGTH or self._derivation:
+        if self._may_expand or len(message.value or b"") > MAX_VALUE_LENGTH:
             self._check_lengths(fields)
-        return Case(identifier, key, label, fields, has_features, is_label_alone, retract)
+        censored, unreadable = self._numeric_text.clear(fields)
+        return Case(
+            identifier,
+            key,
+            label,
+            fields,
+            has_features,
+            is_label_alone,
+            retract,
+            censored,
+            unreadable,
+        )
 
     def record_of(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Return the configured features that have a value, which alone are ever stored."""
@@ -137,23 +147,19 @@ class Reader:
             return fields
         inputs = {name: fields.get(name) for name in derivation.inputs}
         marked = {name: None for name, value in inputs.items() if self._is_missing(name, value)}
-        return fields | derivation.derive(inputs | marked)
+        try:
+            return fields | derivation.derive(inputs | marked)
+        except InputError:  # a function that cannot read "<5" itself is given a gap instead
+            gaps = self._numeric_text.unusable(inputs)
+            gaps += [name for name, value in inputs.items() if is_censored(value)]
+            if not gaps:
+                raise
+            return fields | derivation.derive(inputs | marked | dict.fromkeys(gaps))
 
     def _check_lengths(self, fields: dict[str, Any]) -> None:
         for name, declared in self._records.nominal.items():
             if not declared and len(str(fields.get(name))) > MAX_VALUE_LENGTH:
                 raise LimitError(f"feature {name!r} is over {MAX_VALUE_LENGTH:,} characters long")
-
-    def _id(self, identifier: Any, message_key: bytes | None) -> tuple[Any, str]:
-        key = id_key(identifier)
-        if key is None and message_key and message_key.isascii():
-            identifier = message_key.decode()
-            key = id_key(identifier)
-        if key is None:
-            raise InputError(
-                f"the field {self._records.id!r} must hold the case's id", "missing_id"
-            )
-        return identifier, key
 
     def _label(self, label: Any) -> int:
         code = self._labels.code(label)

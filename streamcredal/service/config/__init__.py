@@ -3,16 +3,25 @@
 import os
 import re
 import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from streamcredal.classifiers import settings
+from streamcredal.errors import InputError
 from streamcredal.service.config.kafka import Kafka
 from streamcredal.service.config.records import RecordFields
 from streamcredal.service.config.section import Section
 from streamcredal.service.config.service import Service
+from streamcredal.service.config.shape import Shape
+from streamcredal.service.config.sources import SourceTopic
+
+_Decode = Callable[[bytes], Mapping[str, Any]]
+OwnDecoders = _Decode | Mapping[str, _Decode]  # one for all the topics, or each topic's
+AnyShape = TypeVar("AnyShape", bound=Shape)
 
 
 class ModelChoice(Section):
@@ -33,6 +42,48 @@ class Config(Section):
     kafka: Kafka = msgspec.field(default_factory=Kafka)
     model: ModelChoice = msgspec.field(default_factory=ModelChoice)
     service: Service = msgspec.field(default_factory=Service)
+    sources: list[SourceTopic] = []
+
+    @property
+    def forwarding_group(self) -> str:
+        """The consumer group that reads the sources, and the topic that keeps its places."""
+        return f"{self.kafka.group}.sources"
+
+    def with_decoder(self, decoder: OwnDecoders | None) -> Self:
+        """Return a copy whose messages are read by a function, as `serve` describes."""
+        if decoder is None:
+            return self
+        shapes = {self.kafka.records: self.records, **{s.topic: s for s in self.sources}}
+        if not isinstance(decoder, Mapping):
+            unsaid = [t for t, shape in shapes.items() if not (shape.format or shape.decoder)]
+            decoder = dict.fromkeys(unsaid, decoder)
+        if unknown := decoder.keys() - shapes.keys():
+            raise InputError(f"there is a decoder for {unknown.pop()}, a topic that is not read")
+
+        def decoded(topic: str, shape: AnyShape) -> AnyShape:
+            if topic not in decoder:
+                return shape
+            return replace(shape, decoder=decoder[topic], format=None, registry=None)
+
+        return replace(
+            self,
+            records=decoded(self.kafka.records, self.records),
+            sources=[decoded(source.topic, source) for source in self.sources],
+        )
+
+    def __post_init__(self) -> None:
+        roles = ("records", "predictions", "dead_letters", "state", "waiting")
+        taken = {*map(self.kafka.topic, roles), self.forwarding_group}
+        for source in self.sources:
+            if source.topic in taken:
+                raise ValueError(
+                    f"the source {source.topic} is listed twice, or is one of the service's topics"
+                )
+            taken.add(source.topic)
+        for shape in (self.records, *self.sources):
+            if registry := shape.registry:  # it must give up before the watchdog blames Kafka
+                most = self.kafka.patience_seconds / 2
+                registry.patience_seconds = min(registry.patience_seconds, most)
 
 
 def read_config(path: str | os.PathLike[str]) -> Config:
@@ -44,6 +95,9 @@ def read_config(path: str | os.PathLike[str]) -> Config:
     config = msgspec.convert(sections, Config, strict=False)
     if config.model.start:
         config.model.start = str(Path(path).parent / config.model.start)
+    for shape in (config.records, *config.sources):
+        if shape.decoder and ".py:" in shape.decoder:
+            shape.decoder = str(Path(path).parent / shape.decoder)
     return config
 
 

@@ -1,28 +1,46 @@
-"""Starting a worker, with its health endpoint and its watchdog."""
+"""Starting a worker, with its health endpoint, its watchdog and the forwarder of its sources."""
 
 import threading
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
 from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.service.blueprint import Blueprint
-from streamcredal.service.config import Config
+from streamcredal.service.config import Config, OwnDecoders
+from streamcredal.service.decoding.fields import FieldReader
 from streamcredal.service.kafka.clients import Clients
+from streamcredal.service.kafka.forwarding import Forwarder
 from streamcredal.service.kafka.health import reporting
 from streamcredal.service.kafka.watchdog import Vitals, watch
 from streamcredal.service.kafka.worker import Worker
 from streamcredal.service.messages import Derivation
 from streamcredal.service.processor import relax_garbage_collector
+from streamcredal.service.sources import Translator
 
 
 def serve(
-    config: Config, derivation: Derivation | None = None, stop: threading.Event | None = None
+    config: Config,
+    derivation: Derivation | None = None,
+    stop: threading.Event | None = None,
+    decoder: OwnDecoders | None = None,
 ) -> None:
     """Run a worker until SIGTERM, SIGINT or `stop`; it then commits and leaves its group.
+
+    Parameters
+    ----------
+    decoder
+        A function from a message's bytes to a dictionary, for every topic whose configuration
+        names no format or decoder; or a dictionary of such functions, by topic.
 
     Raises
     ------
     ServiceError
         If the guarantees cannot be kept. The message gives the cause and the remedy.
     """
+    config = config.with_decoder(decoder)
+    inputs = derivation.inputs if derivation else ()
+    FieldReader(config.records, config.records, inputs)  # its mistakes are told before connecting
+    translators = {source.topic: Translator(source, config, inputs) for source in config.sources}
     kind = Blueprint.as_known_here(config).recipe.kind
     warm_service_kernels(kind, config.service.explain)  # now, not while the group waits
     relax_garbage_collector()
@@ -31,5 +49,62 @@ def serve(
     def work(clients: Clients) -> None:
         Worker(config, clients, vitals, derivation).run()
 
+    if translators:
+        _watch_with_forwarder(work, vitals, config, translators)
+        return
     with reporting(vitals, config.service):
         watch(work, vitals, config.kafka)
+
+
+def _watch_with_forwarder(
+    work: Callable[[Clients], None],
+    vitals: Vitals,
+    config: Config,
+    translators: Mapping[str, Translator],
+) -> None:
+    """Run both loops, each under its own watchdog. When either ends, so does the other."""
+    forwarding, topics_made = Vitals(vitals.stop), threading.Event()
+    raised: list[BaseException] = []
+
+    def forward(clients: Clients) -> None:
+        forwarder = Forwarder(config, clients, forwarding, translators)
+        topics_made.set()
+        forwarder.run()
+
+    def work_once_ready(clients: Clients) -> None:
+        while not topics_made.wait(0.1):
+            if not vitals.still_wanted():
+                return
+        work(clients)
+
+    def watch_one(loop: Callable[[Clients], None], its_vitals: Vitals) -> None:
+        try:
+            watch(loop, its_vitals, config.kafka)
+        except BaseException as error:
+            raised.append(error)
+        finally:
+            vitals.stop.set()
+
+    thread = threading.Thread(target=watch_one, args=[forward, forwarding], daemon=True)
+    with reporting(cast("Vitals", JointVitals(vitals, forwarding)), config.service):
+        thread.start()
+        watch_one(work_once_ready, vitals)  # in this thread, which gets the signals
+        thread.join()
+    if raised:
+        raise raised[0]
+
+
+class JointVitals:
+    """A read-only view of a worker and its forwarder: as healthy as the worse of the two."""
+
+    def __init__(self, worker: Vitals, forwarder: Vitals) -> None:
+        self._worker, self._forwarder = worker, forwarder
+
+    def __getattr__(self, name: str) -> Any:
+        worker, forwarder = self._worker, self._forwarder
+        if name in ("lag", "dead_letters"):
+            return getattr(worker, name) + getattr(forwarder, name)
+        if name in ("replies", "waiting", "learnt"):
+            return getattr(worker, name)
+        worse = max(worker, forwarder, key=lambda loop: (not loop.beats, loop.silent_seconds))
+        return getattr(worse, name)

@@ -1,0 +1,120 @@
+"""Forwarding the source topics to the records topic, exactly once."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from kafka import OffsetAndMetadata
+from kafka.partitioner import murmur2
+
+from streamcredal.errors import MAX_MESSAGE_BYTES, ServiceError
+from streamcredal.service.config import Config
+from streamcredal.service.kafka import topics
+from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
+from streamcredal.service.kafka.source_topics import Places, existing, wait_for_sources
+from streamcredal.service.kafka.transactions import TransactionLoop
+from streamcredal.service.kafka.watchdog import Vitals
+from streamcredal.service.sources import Translated, Translator
+
+log = logging.getLogger("streamcredal")
+
+_FRAMING_BYTES = 2048  # room for the key and the batch's header
+
+
+class Forwarder(TransactionLoop):
+    def __init__(
+        self,
+        config: Config,
+        clients: Clients,
+        vitals: Vitals,
+        translators: Mapping[str, Translator],
+    ) -> None:
+        self._group, self._translators = config.forwarding_group, translators
+        self._sources = wait_for_sources(clients, list(translators), vitals.still_wanted)
+        # With a state topic, a missing records topic is a loss that a new one would hide.
+        if not topics.describe(clients, "records", "state"):
+            partitions = max(source.partitions for source in self._sources.values())
+            topics.create(clients, config.kafka.records, partitions)
+        self._topics = topics.prepare(clients, vitals.still_wanted)
+        self._places = Places(clients, self._group, self._sources)
+        for_records, for_letters = (
+            int(topics.setting(clients, self._topics[role], "max.message.bytes"))
+            for role in ("records", "dead_letters")
+        )
+        self._message_bytes = min(for_records - _FRAMING_BYTES, MAX_MESSAGE_BYTES)
+        self._letter_bytes = min(for_letters, LARGEST_MESSAGE)
+        self._committed: dict[Any, int] = {}
+        self._has_skipped: set[str] = set()
+        super().__init__(clients, vitals, self._group, list(translators))
+
+    def _restore(self, partitions: list[Any]) -> None:
+        places = self._clients.offsets(partitions, end=False)
+        offsets = {p: self._consumer.committed(p, timeout_ms=30_000) for p in partitions}
+        self._committed = {p: offset for p, offset in offsets.items() if offset is not None}
+        if unknown := [p for p in partitions if p not in self._committed]:
+            places |= self._places.read(unknown, self._vitals.beat)
+        for partition, offset in (places | self._committed).items():
+            self._membership.resume(partition, offset)
+        self._vitals.beat()
+        log.info("Forwarding partitions %s", [f"{p.topic}/{p.partition}" for p in partitions])
+
+    def _process(self, polled: dict[Any, list[Any]]) -> None:
+        done = {}
+        for partition, messages in polled.items():
+            translate = self._translators[partition.topic].translate
+            done[partition] = translate(messages, self._message_bytes, self._letter_bytes)
+        if done:
+            self._write(done, {p: messages[-1].offset + 1 for p, messages in polled.items()})
+
+    def _housekeep(self, partitions: list[Any]) -> None:
+        # Past a sender's transaction markers too, or their deletion would look like lost input.
+        positions = {p: self._consumer.position(p, 1000) or 0 for p in partitions}
+        if moved := {p: at for p, at in positions.items() if at > self._committed.get(p, 0)}:
+            self._write({}, moved)
+        ends = self._clients.offsets(partitions, end=True)
+        self._vitals.lag = sum(max(ends[p] - positions[p], 0) for p in partitions)
+
+    def _write(self, done: dict[Any, Translated], offsets: dict[Any, int]) -> None:
+        records, letters = self._topics["records"], self._topics["dead_letters"]
+        producer = self._begin()
+        for source, translated in done.items():
+            for key, value in translated.messages:
+                # Java's default choice, among the partitions that the workers know of.
+                partition = (murmur2(key) & 0x7FFFFFFF) % records.partitions
+                producer.send(records.name, [(key, value)], partition)
+            refused = [(d.reason.encode(), msgspec.json.encode(d)) for d in translated.dead_letters]
+            producer.send(letters.name, refused, source.partition % letters.partitions)
+        self._places.write(producer, offsets)
+        self._commit({p: OffsetAndMetadata(offset) for p, offset in offsets.items()})
+        self._committed |= offsets
+        for source, translated in done.items():
+            self._report(source.topic, translated)
+
+    def _report(self, topic: str, translated: Translated) -> None:
+        if reasons := Counter(letter.reason for letter in translated.dead_letters):
+            self._vitals.dead_letters.update(reasons)
+            log.warning("Dead letters from the source %s: %s", topic, dict(reasons))
+        if translated.skipped and topic not in self._has_skipped:
+            self._has_skipped.add(topic)
+            log.info("Skipping some messages of the source %s, as configured", topic)
+
+    def _check_topics(self) -> None:
+        topics.check_unchanged(self._clients, self._topics)
+        known = [*self._sources.values(), self._places.topic]
+        now = existing(self._clients, [topic.name for topic in known])
+        for topic in known:
+            if topic.name not in now or now[topic.name].id != topic.id:
+                raise ServiceError(f"the topic {topic.name} was deleted; make it and start again")
+        for name in self._sources:
+            if len(self._consumer.partitions_for_topic(name) or ()) < now[name].partitions:
+                self._consumer.topics()  # or it would learn of new partitions minutes from now
+
+    def _input_lost(self) -> ServiceError:
+        return ServiceError(
+            f"messages of a source ({', '.join(self._sources)}) were deleted before they were "
+            "forwarded, probably by its retention. To go on without them, move the partitions "
+            f"that are behind their first offset with: kafka-consumer-groups.sh --group "
+            f"{self._group} --reset-offsets --topic TOPIC:PARTITION --to-earliest --execute"
+        )
