@@ -45,6 +45,7 @@ class Derivation:
     transform
         A function or a stateless river transformer, from a dictionary of the inputs (None where
         absent or missing) to one of features. Only those that the configuration lists are learnt.
+        If it raises on a censored input such as "<5", it is called again with None there.
     """
 
     inputs: Collection[str]
@@ -55,6 +56,8 @@ class Derivation:
         try:
             return dict(transform(inputs))
         except Exception as error:  # the user's code, on one record: the stream goes on
+            if bounds := [name for name, value in inputs.items() if is_censored(value)]:
+                return self.derive(inputs | dict.fromkeys(bounds))
             raise InputError(
                 f"deriving features raised {type(error).__name__}", "derivation_failed"
             ) from None
@@ -82,7 +85,7 @@ class Reader:
         self._features = list(records.features)
         self._feature_set = frozenset(self._features)
         self._inputs = [*self._features, *(derivation.inputs if derivation else ())]
-        self._fields = FieldReader(records, records, derivation.inputs if derivation else ())
+        self._fields = FieldReader(records, records.id)
         self._numeric_text = NumericText(records.numeric, model.rules)
         self._may_expand = bool(derivation) or not records.is_flat_json
         self._labels = Labels(model.labels, declared=True, rules=model.rules)
@@ -147,14 +150,7 @@ class Reader:
             return fields
         inputs = {name: fields.get(name) for name in derivation.inputs}
         marked = {name: None for name, value in inputs.items() if self._is_missing(name, value)}
-        try:
-            return fields | derivation.derive(inputs | marked)
-        except InputError:  # a function that cannot read "<5" itself is given a gap instead
-            gaps = self._numeric_text.unusable(inputs)
-            gaps += [name for name, value in inputs.items() if is_censored(value)]
-            if not gaps:
-                raise
-            return fields | derivation.derive(inputs | marked | dict.fromkeys(gaps))
+        return fields | derivation.derive(inputs | marked)
 
     def _check_lengths(self, fields: dict[str, Any]) -> None:
         for name, declared in self._records.nominal.items():

@@ -25,7 +25,7 @@ class NumericText:
         self._in_a_row = 0
         self._unreadable = Counter[str]()
 
-    def unusable(self, fields: dict[str, Any]) -> list[str]:
+    def _unusable(self, fields: dict[str, Any]) -> list[str]:
         """List the numeric features whose text is neither a number nor a mark of a gap."""
         return [
             name
@@ -39,7 +39,7 @@ class NumericText:
         """Set such features to None. Return the censored ones, and the unreadable ones."""
         if not self._in_a_row and str not in map(type, map(fields.get, self._numeric)):
             return (), ()
-        unusable = self.unusable(fields)
+        unusable = self._unusable(fields)
         censored = tuple(name for name in unusable if is_censored(fields[name]))
         unreadable = tuple(name for name in unusable if name not in censored)
         self._judge_sender(fields, unreadable)

@@ -28,7 +28,8 @@ class Translator:
 
     def __init__(self, source: SourceTopic, config: Config, inputs: Collection[str] = ()) -> None:
         self._source, self._id, self._inputs = source, config.records.id, inputs
-        self._reader = FieldReader(source, config.records, inputs)
+        self._reader = FieldReader(source, config.records.id)
+        self._names = [*config.records.names, *inputs]
         self._where = None if source.where is None else Expression("where", source.where)
         self._refused_share = config.service.stop_when_refused
         self._refusals: deque[str | None] = deque(maxlen=_JUDGED_MESSAGES)
@@ -61,7 +62,7 @@ class Translator:
         if self._where and not self._where.holds(record):
             return None
         fields = self._reader.flatten(record)
-        return {name: fields[name] for name in self._reader.names if name in fields}
+        return {name: fields[name] for name in self._names if name in fields}
 
     def _flat(self, message: Message, fields: dict[str, Any], room: int) -> tuple[bytes, bytes]:
         # Whatever a better path could mend is refused here, while the original is at hand.

@@ -74,7 +74,8 @@ def test_paths(configure):
     assert refusal(read, {"p": {"id": 1, "age": "SECRET"}}) == "path_failed"
     assert refusal(read, {"id": 1, "p": {"age": 1}}, b"key") == "missing_id"
     with pytest.raises(InputError, match="path for 'born'"):
-        reading(config)
+        config.check_paths()
+    config.check_paths(["born"])
     assert reading(configure('nulls = "ignore"'))({"id": 1, "age": None}).fields == {"id": 1}
 
 

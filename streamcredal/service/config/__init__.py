@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -48,6 +48,16 @@ class Config(Section):
     def forwarding_group(self) -> str:
         """The consumer group that reads the sources, and the topic that keeps its places."""
         return f"{self.kafka.group}.sources"
+
+    def check_paths(self, inputs: Collection[str] = ()) -> None:
+        """Refuse a path that leads to nothing that is read, given a derivation's inputs."""
+        known = {*self.records.names, *inputs}
+        for shape in (self.records, *self.sources):
+            if unknown := [name for name in shape.paths if name not in known]:
+                raise InputError(
+                    f"there is a path for {unknown[0]!r}, which is not the id, the target, a "
+                    "feature, retract or an input of the derivation"
+                )
 
     def with_decoder(self, decoder: OwnDecoders | None) -> Self:
         """Return a copy whose messages are read by a function, as `serve` describes."""

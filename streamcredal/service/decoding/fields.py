@@ -1,6 +1,5 @@
 """A message as flat fields and an id, whatever its topic's format and paths."""
 
-from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -9,7 +8,6 @@ from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
 from streamcredal.schema.ids import id_key
 from streamcredal.schema.json_objects import read_object
 from streamcredal.schema.paths import Paths
-from streamcredal.service.config.records import RecordFields
 from streamcredal.service.config.shape import Shape
 from streamcredal.service.decoding import decoder_for
 
@@ -24,22 +22,10 @@ def flat_message(origin: str, fields: dict[str, Any]) -> bytes:
 
 
 class FieldReader:
-    """Reads the messages of one topic.
+    """Reads the messages of one topic."""
 
-    Parameters
-    ----------
-    inputs
-        The further fields that a derivation needs.
-    """
-
-    def __init__(self, shape: Shape, records: RecordFields, inputs: Collection[str] = ()) -> None:
-        self.names = list(dict.fromkeys([*records.names, *inputs]))
-        if unknown := [name for name in shape.paths if name not in self.names]:
-            raise InputError(
-                f"there is a path for {unknown[0]!r}, which is not the id, the target, a feature, "
-                "retract or an input of the derivation"
-            )
-        self._id, self._shape, self._is_flat_json = records.id, shape, shape.is_flat_json
+    def __init__(self, shape: Shape, id_field: str) -> None:
+        self._id, self._shape, self._is_flat_json = id_field, shape, shape.is_flat_json
         self._decode, self._paths = decoder_for(shape), Paths(shape.paths)
 
     def read(self, raw: bytes | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, cast
 from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config, OwnDecoders
-from streamcredal.service.decoding.fields import FieldReader
+from streamcredal.service.decoding import decoder_for
 from streamcredal.service.kafka.clients import Clients
 from streamcredal.service.kafka.forwarding import Forwarder
 from streamcredal.service.kafka.health import reporting
@@ -39,7 +39,8 @@ def serve(
     """
     config = config.with_decoder(decoder)
     inputs = derivation.inputs if derivation else ()
-    FieldReader(config.records, config.records, inputs)  # its mistakes are told before connecting
+    config.check_paths(inputs)
+    decoder_for(config.records)  # one that cannot be loaded is refused before connecting
     translators = {source.topic: Translator(source, config, inputs) for source in config.sources}
     kind = Blueprint.as_known_here(config).recipe.kind
     warm_service_kernels(kind, config.service.explain)  # now, not while the group waits
