@@ -37,8 +37,12 @@ class NumericText:
 
     def clear(self, fields: dict[str, Any]) -> tuple[Names, Names]:
         """Set such features to None. Return the censored ones, and the unreadable ones."""
-        if not self._in_a_row and str not in map(type, map(fields.get, self._numeric)):
-            return (), ()
+        for name in self._numeric:  # quicker than any(), and every message comes this way
+            if type(fields.get(name)) is str:
+                break
+        else:
+            if not self._in_a_row:
+                return (), ()
         unusable = self._unusable(fields)
         censored = tuple(name for name in unusable if is_censored(fields[name]))
         unreadable = tuple(name for name in unusable if name not in censored)
