@@ -24,7 +24,8 @@ bench: .venv/installed-bench .venv/moa/installed
 	$(BIN)/python -m benchmarks $(PARTS)
 
 chaos: .venv/installed-dev
-	STREAMCREDAL_LONG_CHAOS=1 STREAMCREDAL_REQUIRE_TOOLS=1 $(BIN)/pytest -s tests/service/kafka/test_chaos.py
+	STREAMCREDAL_CHAOS_KILLS=$${STREAMCREDAL_CHAOS_KILLS:-200} STREAMCREDAL_REQUIRE_TOOLS=1 \
+		$(BIN)/pytest -s tests/service/kafka/test_chaos.py
 
 installs: .venv/installed-dev
 	$(BIN)/python scripts/check_installs.py $(PYTHONS)

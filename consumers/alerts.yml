@@ -34,4 +34,16 @@ groups:
         expr: up{job=~"streamcredal-.*"} == 0 or streamcredal_worker_healthy == 0 or streamcredal_feed_up == 0
         for: 2m
         annotations:
-          summary: "{{ $labels.job }} at {{ $labels.instance }} is down or cannot reach Kafka"
+          summary: "{{ $labels.job }} at {{ $labels.instance }} is down or is not getting on with its work"
+      # A worker that has left discovery has no series to be 0. Workers are counted, as one that
+      # is replaced may come back at another address. After scaling down, this lasts up to an hour.
+      - alert: ServiceDown
+        expr: >-
+          absent(up{job="streamcredal-worker"})
+          or count by (job) (up{job="streamcredal-worker"})
+          < quantile_over_time(0.9, count by (job) (up{job="streamcredal-worker"})[1h:1m])
+        for: 2m
+        labels:
+          cause: vanished
+        annotations:
+          summary: "{{ $labels.job }} has no workers, or fewer than it had in the last hour"

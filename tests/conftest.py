@@ -35,7 +35,7 @@ def unavailable():
 def new_broker(tmp_path_factory, unavailable):
     def make(**options):
         try:
-            return Broker(tmp_path_factory.mktemp("kafka"), **options)
+            return Broker(tmp_path_factory.mktemp("kafka"), small=True, **options)
         except UnavailableError as error:
             return unavailable(str(error))
 
@@ -44,7 +44,7 @@ def new_broker(tmp_path_factory, unavailable):
 
 @pytest.fixture(scope="session")
 def broker(new_broker):
-    with new_broker() as running:
+    with new_broker(extra={"log.cleaner.backoff.ms": "200"}) as running:
         yield running
         running.stop(kill=True)
 

@@ -13,7 +13,8 @@ class Kafka(Section):
     dead_letters: Topic | None = None
     state: Topic | None = None
     waiting: Topic | None = None
-    replication_factor: int = -1  # the broker's default
+    bookmarks: Topic | None = None
+    replication_factor: int | None = None  # the smaller of 3 and the brokers; -1 is their default
     patience_seconds: Positive = 60
     client_log: Literal["off", "error", "warning"] = "off"
     client: dict[str, Any] = {}
@@ -22,6 +23,9 @@ class Kafka(Section):
         return getattr(self, role) or f"{self.group}.{role}"
 
     def __post_init__(self) -> None:
-        roles = ("records", "predictions", "dead_letters", "state", "waiting")
+        roles = ("records", "predictions", "dead_letters", "state", "waiting", "bookmarks")
         if len(set(map(self.topic, roles))) < len(roles):
             raise ValueError(f"the topics for {', '.join(roles)} must all differ")
+        factor = self.replication_factor
+        if factor is not None and factor != -1 and not 0 < factor < 2**15:
+            raise ValueError("replication_factor must be a number of brokers, or -1")

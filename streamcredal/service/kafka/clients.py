@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.protocol.consumer import OffsetSpec
 
 from streamcredal.errors import InputError, ServiceError
 from streamcredal.service.config.kafka import Kafka
 from streamcredal.service.kafka.client_log import set_client_log
-from streamcredal.service.kafka.internals import AdminClient, Producer
+from streamcredal.service.kafka.internals import AdminClient, Consumer, Producer
+from streamcredal.service.kafka.refusals import raise_if_refused
 
 LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
 # The broker ends a killed worker's transaction within its time-out and a 10 s sweep.
@@ -48,7 +49,7 @@ class Clients:
     """Makes clients of one cluster, and closes them all at the end."""
 
     def __init__(self, settings: Kafka, cleanup: ExitStack) -> None:
-        kinds = (KafkaConsumer, Producer, AdminClient)
+        kinds = (Consumer, Producer, AdminClient)
         for key in settings.client:
             if key in _RESERVED or key.endswith("serializer"):
                 raise InputError(f"[kafka.client] cannot set {key}: the guarantees depend on it")
@@ -68,7 +69,7 @@ class Clients:
             raise InputError(f"the settings under [kafka] are not usable: {error}") from None
 
     def consumer(self, **own: Any) -> Any:
-        consumer = self._make(KafkaConsumer, **own)
+        consumer = self._make(Consumer, **own)
         self._cleanup.callback(consumer.close, timeout_ms=2000)
         return consumer
 
@@ -103,6 +104,12 @@ class Clients:
         specs = dict.fromkeys(partitions, OffsetSpec.LATEST if end else OffsetSpec.EARLIEST)
         found = self.ask(self.admin.list_partition_offsets, specs) if specs else {}
         return {partition: place.offset for partition, place in found.items()}
+
+    def written_since(self, partitions: Iterable[Any], seconds: float) -> set[Any]:
+        """Return those of the partitions that hold a message from this Unix time or later."""
+        specs = dict.fromkeys(partitions, int(seconds * 1000))
+        found = self.ask(self.admin.list_partition_offsets, specs) if specs else {}
+        return {partition for partition, place in found.items() if place.offset >= 0}
 
     def group_offsets(self, group: str, topic: str) -> dict[int, Any]:
         offsets = self.ask(self.admin.list_group_offsets, group).get(group, {})
@@ -149,12 +156,49 @@ def partitions_of(topic: str, numbers: Iterable[int]) -> list[Any]:
     return [TopicPartition(topic, number) for number in numbers]
 
 
-def confirm(producer: Any, sent: list[Any], patience: float) -> None:
-    """Wait for sends, and raise if one failed: a commit can return normally after that."""
-    producer.flush(patience)
-    for future in sent:
-        if not future.succeeded():
-            raise future.exception or KafkaTimeoutError("a message was not acknowledged")
+class Outbox:
+    """A producer's sends, until they are known to be written."""
+
+    def __init__(self, producer: Any, patience_seconds: float) -> None:
+        self._producer, self._patience = producer, patience_seconds
+        self._unconfirmed: list[tuple[str, list[Any]]] = []
+
+    def send(
+        self,
+        topic: str,
+        messages: Iterable[tuple[bytes | None, bytes | None]],
+        partition: int | None = None,
+    ) -> list[Any]:
+        """Send (key, value) pairs, by default to their keys' partitions. Return their futures."""
+        send = self._producer.send
+        futures: list[Any] = []
+        self._unconfirmed.append((topic, futures))
+        try:
+            futures.extend(send(topic, value, key, None, partition) for key, value in messages)
+        except KafkaError as error:  # it may only be the echo of an earlier send's
+            raise_if_refused([*self._failures(), (topic, error)])
+            raise
+        return futures
+
+    def confirm(self) -> None:
+        """Wait for the sends, and raise if one failed: a commit can return normally after that."""
+        try:
+            if any(futures for _, futures in self._unconfirmed):
+                self._producer.flush(self._patience)
+        finally:
+            failures = self._failures()
+            raise_if_refused(failures)
+        if failures:
+            raise failures[0][1] or KafkaTimeoutError("a message was not acknowledged")
+        self._unconfirmed = []
+
+    def _failures(self) -> list[tuple[str, Any]]:
+        return [
+            (topic, future.exception)
+            for topic, futures in self._unconfirmed
+            for future in futures
+            if not future.succeeded()
+        ]
 
 
 class UnreachableError(ServiceError):

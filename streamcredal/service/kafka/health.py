@@ -21,10 +21,13 @@ _UNHEALTHY_SECONDS = 25  # recovering from another worker's kill takes up to 20
 @contextmanager
 def reporting(vitals: Vitals, settings: Service) -> Iterator[None]:
     def healthy() -> bool:
-        return vitals.beats > 0 and vitals.silent_seconds < _UNHEALTHY_SECONDS
+        working = vitals.beats > 0 and vitals.silent_seconds < _UNHEALTHY_SECONDS
+        return working and not vitals.failing
 
     def health(_: Any) -> Response:
-        return PlainTextResponse("ok") if healthy() else PlainTextResponse(vitals.trouble, 503)
+        if healthy():
+            return PlainTextResponse("ok")
+        return PlainTextResponse(", ".join(vitals.failing.copy().values()) or vitals.trouble, 503)
 
     def collect() -> list[Any]:
         return [

@@ -6,8 +6,25 @@ these names moves.
 
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaProducer
-from kafka.errors import KafkaError
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.consumer.fetcher import Fetcher
+from kafka.errors import KafkaError, for_code
+
+
+class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        try:
+            return bool(super()._contains_abort_marker(batch))
+        except StopIteration:
+            return False
+
+
+class Consumer(KafkaConsumer):  # type: ignore[misc]
+    """A consumer that reads past a transaction's marker after compaction has emptied it."""
+
+    def __init__(self, *topics: str, **options: Any) -> None:
+        super().__init__(*topics, **options)
+        self._fetcher.PartitionRecords = _PartitionRecords
 
 
 class Producer(KafkaProducer):  # type: ignore[misc]
@@ -35,6 +52,15 @@ class AdminClient(KafkaAdminClient):  # type: ignore[misc]
             if hasattr(self, "_client"):  # a refused setting fails before there is one
                 self._client.close()
             raise
+
+    @classmethod
+    def _describe_configs_process_responses(cls, responses: Any, *arguments: Any) -> Any:
+        """Raise a topic's error, which kafka-python passes off as a topic without settings."""
+        for response in responses:
+            for result in response.results:
+                if result.error_code:
+                    raise for_code(result.error_code)(result.resource_name)
+        return super()._describe_configs_process_responses(responses, *arguments)
 
 
 def keep_rejoining(consumer: Any) -> None:

@@ -29,7 +29,7 @@ class _Router(TransactionLoop):
     ) -> None:
         self._topic, self._wanted = topic, wanted
         self._source = topics.wait_for(clients, "predictions", vitals.still_wanted)
-        topics.create(clients, topic, self._source.partitions)
+        self._target = topics.create(clients, topic, self._source.partitions, "predictions")
         super().__init__(clients, vitals, group=topic, sources=[self._source.name])
 
     def _process(self, polled: dict[Any, list[Any]]) -> None:
@@ -46,9 +46,10 @@ class _Router(TransactionLoop):
 
     def _check_topics(self) -> None:
         topics.check_unchanged(self._clients, {"predictions": self._source})
+        topics.check_not_deleted(self._clients, self._target)
 
     def _input_lost(self) -> ServiceError:
         return ServiceError(
-            f"replies in {self._source.name} were deleted before they were routed; delete "
-            f"the consumer group {self._topic} to go on without them"
+            f"replies in {self._source.name} were deleted before they were routed. To go on "
+            f"without them, run: {self._skipping_command()}"
         )

@@ -35,6 +35,7 @@ class Vitals:
     silent_seconds: float = 0.0
     trouble: str = "no answer"
     warned_since_commit: bool = False  # one warning covers all the retries that follow it
+    failing: dict[str, str] = field(default_factory=dict)  # the error of each loop, by its group
     lag: int = 0
     waiting: int = 0
     learnt: int = 0

@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 from functools import wraps
+from pathlib import Path
 
-from kafka import KafkaProducer
-from kafka.errors import CommitFailedError
+from kafka import KafkaConsumer, KafkaProducer
+from kafka.errors import CommitFailedError, CorruptRecordError
 
 from streamcredal.service.kafka import state_topic
 
@@ -34,6 +35,18 @@ def fail_commits(numbers):
         original(producer)
 
     KafkaProducer.commit_transaction = commit
+
+
+def fail_polls(while_exists):
+    """Make the polls of a group's consumer raise for as long as a file exists."""
+    original = KafkaConsumer.poll
+
+    def poll(consumer, **options):
+        if consumer.config["group_id"] and Path(while_exists).exists():
+            raise CorruptRecordError
+        return original(consumer, **options)
+
+    KafkaConsumer.poll = poll
 
 
 def arm(step, after_commits, name="SIGKILL"):

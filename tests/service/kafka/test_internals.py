@@ -1,11 +1,15 @@
-"""These fail if kafka-python moves a private name that internals.py uses."""
+"""These fail if kafka-python moves a private name that internals.py uses.
+
+test_compaction.py does the same for its consumer.
+"""
 
 import threading
 from contextlib import closing
 
 import pytest
 from kafka import KafkaConsumer
-from kafka.errors import KafkaError
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.errors import KafkaError, UnknownTopicOrPartitionError
 
 from scripts.kafka_broker import free_port
 from streamcredal.service.kafka.internals import AdminClient, Producer, keep_rejoining
@@ -33,6 +37,14 @@ def test_an_admin_client_that_cannot_connect_leaves_no_thread():
     with pytest.raises(KafkaError):
         AdminClient(bootstrap_servers=f"127.0.0.1:{free_port()}", bootstrap_timeout_ms=200)
     assert set(threading.enumerate()) <= before
+
+
+def test_an_admin_client_reports_why_it_has_no_settings(broker):
+    with (
+        closing(AdminClient(bootstrap_servers=broker.address)) as admin,
+        pytest.raises(UnknownTopicOrPartitionError),
+    ):
+        admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, "never-made")])
 
 
 def test_a_consumer_can_be_made_to_rejoin(deploy):

@@ -42,7 +42,7 @@ def lines_since(process, start):
 @pytest.mark.parametrize("busy", [False, True], ids=["idle", "in a transaction"])
 def test_one_line_when_the_broker_goes_and_one_when_it_is_back(service, proxy, busy):
     service.configure(kafka="[kafka.client]\nbootstrap_timeout_ms = 2000")  # so several attempts
-    worker = service.start().await_log("Serving")
+    worker = service.fork().await_log("Serving")
     router = service.start("consumers/review_router.py", service.config)
     monitor = command(service, "monitor", service.config, "--port", 0).await_log("The page is at")
     service.send([{"id": "before", "age": 70}])
@@ -74,7 +74,7 @@ def test_one_line_when_the_broker_goes_and_one_when_it_is_back(service, proxy, b
 def test_a_commit_that_takes_several_attempts_is_logged_once(service):
     # The first commit stores the empty shard; then one record takes four attempts, and one two.
     failing = "from tests.service.kafka.faults import fail_commits; fail_commits({2, 3, 4, 6})"
-    worker = service.start(after=failing).await_log("Serving")
+    worker = service.fork(after=failing).await_log("Serving")
     for count in (1, 2):
         service.send([{"id": count, "age": 70, "diagnosis": "AD"}])
         replies = service.read(at_least=count)
@@ -84,7 +84,7 @@ def test_a_commit_that_takes_several_attempts_is_logged_once(service):
 
 def test_a_worker_that_gives_up_with_unsent_replies(service, proxy):
     service.configure(kafka="patience_seconds = 6")
-    worker = service.start().await_log("Serving")
+    worker = service.fork().await_log("Serving")
     start = len(worker.log)
     proxy.go_down_at(b'"event":"prediction"')
     service.producer.send(service.name, b'{"id": 1, "age": 70}', b"key")
@@ -96,15 +96,19 @@ def test_a_worker_that_gives_up_with_unsent_replies(service, proxy):
 
 def test_the_short_commands_end_with_one_line(service, proxy, tmp_path):
     service.send([{"id": 1, "age": 70, "tremor": "undeclared"}])
-    worker = service.start()
+    worker = service.fork()
     service.read("dead_letters", at_least=1)
     worker.leave()
     service.configure(kafka="patience_seconds = 2")
     table = tmp_path / "records.csv"
     table.write_text("id,age,score,site,tremor,diagnosis\nreplayed,70,1,a,no,AD\n")
+    resend = ["resend", service.config, "--reason", "undeclared_value"]
+    group = f"{service.name}.resend.undeclared_value".encode()
+    committing = group + bytes([len(group) + 1]) + group  # the transaction's id, then the group's
     for trigger, arguments in [
         (b"replayed", ["replay", table, service.config]),
-        (b'{"id": 1, "age"', ["resend", service.config, "--reason", "undeclared_value"]),
+        (b'{"id": 1, "age"', resend),
+        (committing, resend),
         (f"{service.name}.state".encode(), ["export", service.config, tmp_path / "out.model"]),
     ]:
         proxy.go_down_at(trigger)
@@ -116,7 +120,7 @@ def test_the_short_commands_end_with_one_line(service, proxy, tmp_path):
 
 def test_the_clients_own_log_on_request(service, proxy):
     service.configure(kafka='client_log = "warning"')
-    worker = service.start().await_log("Serving")
+    worker = service.fork().await_log("Serving")
     proxy.go_down_at(b'"event":"prediction"')
     service.producer.send(service.name, b'{"id": "SECRET", "age": 70}', b"key")
     wait_until(lambda: LOST in worker.log, explain=service.logs)
