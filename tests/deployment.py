@@ -174,7 +174,7 @@ class Deployment:
                 fetch_max_wait_ms=50,
                 reconnect_backoff_max_ms=500,
             )
-            partitions = wait_until(lambda: consumer.partitions_for_topic(topic))
+            partitions = wait_until(lambda: self.ask(consumer.partitions_for_topic, topic))
             consumer.assign([TopicPartition(topic, p) for p in partitions])
             self._readers[role] = consumer, []
         consumer, seen = self._readers[role]
@@ -194,7 +194,7 @@ class Deployment:
         return found["topic"][topic][key]["value"]
 
     def ask(self, question, *arguments, **options):
-        """Put an admin request until it is answered, as a broker may just have been killed."""
+        """Put a request until it is answered, as a broker may just have been killed."""
 
         def attempt():
             with suppress(RetriableError):

@@ -34,6 +34,11 @@ class Producer(KafkaProducer):  # type: ignore[misc]
     collected and when Python exits, where that error would be printed with a traceback.
     """
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # A flush fails with UnknownError if a batch that is too large is split, hiding the cause.
+        self._sender._can_split = lambda *_: False
+
     def close(self, *arguments: Any, **options: Any) -> None:
         try:
             super().close(*arguments, **options)

@@ -7,8 +7,8 @@ from kafka import errors
 from streamcredal.errors import ServiceError
 
 _TOO_LARGE = (
-    "it is too large. Raise the topic's max.message.bytes with kafka-configs.sh, and "
-    "max_request_size under [kafka.client] if that is lower"
+    "it is too large. Raise the topic's max.message.bytes with kafka-configs.sh. Under "
+    "[kafka.client], batch_size must be below that limit, and max_request_size above the message"
 )
 _REMEDIES: dict[type, str] = {
     errors.MessageSizeTooLargeError: _TOO_LARGE,

@@ -67,7 +67,8 @@ def test_an_earlier_releases_quiet_topics_are_compacted_and_can_still_be_read(de
         with closing(KafkaConsumer(bootstrap_servers=service.address, **options)) as consumer:
             consumer.assign([TopicPartition(f"{service.name}.waiting", 0)])
             try:
-                consumer.poll(timeout_ms=1000)
+                while consumer.poll(timeout_ms=300):
+                    pass
             except RuntimeError as error:
                 return "StopIteration" in str(error)
         return False

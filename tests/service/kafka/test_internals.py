@@ -1,6 +1,6 @@
 """These fail if kafka-python moves a private name that internals.py uses.
 
-test_compaction.py does the same for its consumer.
+test_compaction.py does the same for its consumer, and test_refusals.py for the split of a batch.
 """
 
 import threading

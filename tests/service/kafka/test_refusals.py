@@ -50,6 +50,10 @@ def test_the_router_and_replay_stop_at_what_a_topic_refuses(deploy):
         router.exception(20)
     with pytest.raises(ServiceError, match="max_request_size"):
         replay(config, [(b"key", b"x" * 2000)])
+    service.alter("review", {"max.message.bytes": "500"})
+    config.kafka.records = f"{service.name}.review"
+    with pytest.raises(ServiceError, match="batch_size"):  # each would fit, but not their batch
+        replay(config, [(b"key", b"x" * 50)] * 100)
 
 
 def test_commits_that_keep_failing_are_unhealthy_and_then_stop_the_worker(deploy):
