@@ -46,7 +46,7 @@ class Config(Section):
 
     @property
     def forwarding_group(self) -> str:
-        """The consumer group that reads the sources, and the topic that keeps its places."""
+        """The consumer group that reads the sources."""
         return f"{self.kafka.group}.sources"
 
     def check_paths(self, inputs: Collection[str] = ()) -> None:
@@ -82,8 +82,8 @@ class Config(Section):
         )
 
     def __post_init__(self) -> None:
-        roles = ("records", "predictions", "dead_letters", "state", "waiting")
-        taken = {*map(self.kafka.topic, roles), self.forwarding_group}
+        roles = ("records", "predictions", "dead_letters", "state", "waiting", "bookmarks")
+        taken = set(map(self.kafka.topic, roles))
         for source in self.sources:
             if source.topic in taken:
                 raise ValueError(

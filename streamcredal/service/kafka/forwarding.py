@@ -13,7 +13,7 @@ from streamcredal.errors import MAX_MESSAGE_BYTES, ServiceError
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
-from streamcredal.service.kafka.source_topics import Places, existing, wait_for_sources
+from streamcredal.service.kafka.source_topics import existing, wait_for_sources
 from streamcredal.service.kafka.transactions import TransactionLoop
 from streamcredal.service.kafka.watchdog import Vitals
 from streamcredal.service.sources import Translated, Translator
@@ -31,33 +31,24 @@ class Forwarder(TransactionLoop):
         vitals: Vitals,
         translators: Mapping[str, Translator],
     ) -> None:
-        self._group, self._translators = config.forwarding_group, translators
+        self._translators = translators
         self._sources = wait_for_sources(clients, list(translators), vitals.still_wanted)
         # With a state topic, a missing records topic is a loss that a new one would hide.
         if not topics.describe(clients, "records", "state"):
             partitions = max(source.partitions for source in self._sources.values())
             topics.create(clients, config.kafka.records, partitions)
         self._topics = topics.prepare(clients, vitals.still_wanted)
-        self._places = Places(clients, self._group, self._sources)
         for_records, for_letters = (
             int(topics.setting(clients, self._topics[role], "max.message.bytes"))
             for role in ("records", "dead_letters")
         )
         self._message_bytes = min(for_records - _FRAMING_BYTES, MAX_MESSAGE_BYTES)
         self._letter_bytes = min(for_letters, LARGEST_MESSAGE)
-        self._committed: dict[Any, int] = {}
         self._has_skipped: set[str] = set()
-        super().__init__(clients, vitals, self._group, list(translators))
+        super().__init__(clients, vitals, config.forwarding_group, list(translators))
 
     def _restore(self, partitions: list[Any]) -> None:
-        places = self._clients.offsets(partitions, end=False)
-        offsets = {p: self._consumer.committed(p, timeout_ms=30_000) for p in partitions}
-        self._committed = {p: offset for p, offset in offsets.items() if offset is not None}
-        if unknown := [p for p in partitions if p not in self._committed]:
-            places |= self._places.read(unknown, self._vitals.beat)
-        for partition, offset in (places | self._committed).items():
-            self._membership.resume(partition, offset)
-        self._vitals.beat()
+        super()._restore(partitions)
         log.info("Forwarding partitions %s", [f"{p.topic}/{p.partition}" for p in partitions])
 
     def _process(self, polled: dict[Any, list[Any]]) -> None:
@@ -69,10 +60,7 @@ class Forwarder(TransactionLoop):
             self._write(done, {p: messages[-1].offset + 1 for p, messages in polled.items()})
 
     def _housekeep(self, partitions: list[Any]) -> None:
-        # Past a sender's transaction markers too, or their deletion would look like lost input.
-        positions = {p: self._consumer.position(p, 1000) or 0 for p in partitions}
-        if moved := {p: at for p, at in positions.items() if at > self._committed.get(p, 0)}:
-            self._write({}, moved)
+        positions = self._positions(partitions)
         ends = self._clients.offsets(partitions, end=True)
         self._vitals.lag = sum(max(ends[p] - positions[p], 0) for p in partitions)
 
@@ -86,9 +74,7 @@ class Forwarder(TransactionLoop):
                 producer.send(records.name, [(key, value)], partition)
             refused = [(d.reason.encode(), msgspec.json.encode(d)) for d in translated.dead_letters]
             producer.send(letters.name, refused, source.partition % letters.partitions)
-        self._places.write(producer, offsets)
         self._commit({p: OffsetAndMetadata(offset) for p, offset in offsets.items()})
-        self._committed |= offsets
         for source, translated in done.items():
             self._report(source.topic, translated)
 
@@ -102,19 +88,17 @@ class Forwarder(TransactionLoop):
 
     def _check_topics(self) -> None:
         topics.check_unchanged(self._clients, self._topics)
-        known = [*self._sources.values(), self._places.topic]
-        now = existing(self._clients, [topic.name for topic in known])
-        for topic in known:
-            if topic.name not in now or now[topic.name].id != topic.id:
-                raise ServiceError(f"the topic {topic.name} was deleted; make it and start again")
-        for name in self._sources:
-            if len(self._consumer.partitions_for_topic(name) or ()) < now[name].partitions:
+        now = existing(self._clients, self._sources)
+        for name, source in self._sources.items():
+            if name not in now:
+                topics.check_not_deleted(self._clients, source)
+            elif now[name].id != source.id:
+                raise ServiceError(f"the source topic {name} was made anew; start again to read it")
+            elif len(self._consumer.partitions_for_topic(name) or ()) < now[name].partitions:
                 self._consumer.topics()  # or it would learn of new partitions minutes from now
 
     def _input_lost(self) -> ServiceError:
         return ServiceError(
-            f"messages of a source ({', '.join(self._sources)}) were deleted before they were "
-            "forwarded, probably by its retention. To go on without them, move the partitions "
-            f"that are behind their first offset with: kafka-consumer-groups.sh --group "
-            f"{self._group} --reset-offsets --topic TOPIC:PARTITION --to-earliest --execute"
+            "messages of a source were deleted before they were forwarded, probably by its "
+            f"retention. To go on without them, run: {self._skipping_command()}"
         )

@@ -105,6 +105,8 @@ class JointVitals:
         worker, forwarder = self._worker, self._forwarder
         if name in ("lag", "dead_letters"):
             return getattr(worker, name) + getattr(forwarder, name)
+        if name == "failing":
+            return worker.failing | forwarder.failing
         if name in ("replies", "waiting", "learnt"):
             return getattr(worker, name)
         worse = max(worker, forwarder, key=lambda loop: (not loop.beats, loop.silent_seconds))

@@ -45,10 +45,10 @@ class Topic(NamedTuple):
 def describe(clients: Clients, *roles: str) -> dict[str, Topic]:
     """Return those of the topics that exist, by role."""
     roles_by_name = {clients.settings.topic(role): role for role in roles}
-    return {roles_by_name[topic.name]: topic for topic in _existing(clients, *roles_by_name)}
+    return {roles_by_name[topic.name]: topic for topic in existing(clients, *roles_by_name)}
 
 
-def _existing(clients: Clients, *names: str) -> list[Topic]:
+def existing(clients: Clients, *names: str) -> list[Topic]:
     found = []
     for topic in clients.ask(clients.admin.describe_topics, list(names)):
         error = errors.for_code(topic["error_code"])
@@ -63,7 +63,7 @@ def await_visible(clients: Clients, name: str) -> Topic:
     """Return a topic that is known to exist, though not every broker may have heard of it yet."""
 
     def look() -> Topic:
-        if found := _existing(clients, name):
+        if found := existing(clients, name):
             return found[0]
         raise errors.UnknownTopicOrPartitionError(name)
 
@@ -89,7 +89,7 @@ def server_option(clients: Clients) -> str:
 
 def create(clients: Clients, name: str, partitions: int, role: str = "") -> Topic:
     """Make a topic, unless it exists: only then does the account need the right to."""
-    if found := _existing(clients, name):
+    if found := existing(clients, name):
         return found[0]
     replicas = clients.settings.replication_factor
     if replicas is None:
@@ -223,9 +223,9 @@ def check_unchanged(clients: Clients, topics: dict[str, Topic]) -> None:
 
 def check_not_deleted(clients: Clients, topic: Topic) -> None:
     """Check a topic that has no role in the configuration."""
-    if not _existing(clients, topic.name):
+    if not existing(clients, topic.name):
         time.sleep(_SETTLE_SECONDS)
-        if not _existing(clients, topic.name):
+        if not existing(clients, topic.name):
             raise _deleted(topic)
 
 

@@ -100,3 +100,5 @@ def test_neither_loop_hides_the_others_stall():
     for joint in (JointVitals(well, stalled), JointVitals(stalled, well)):
         assert (joint.silent_seconds, joint.lag) == (40, 3)
     assert JointVitals(well, Vitals(stop)).beats == 0
+    well.failing["group"] = "cause"
+    assert JointVitals(stalled, well).failing == {"group": "cause"}
