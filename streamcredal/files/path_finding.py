@@ -31,14 +31,15 @@ def find_paths(records: list[dict[str, Any]], options: FileOptions) -> dict[str,
     wanted = {options.target, rules.id or "id", *options.nominal, *options.features}
     wanted |= {*rules.ignore_case, *rules.keep_case}
     ignored = {part for text in rules.ignore for part in (text, *text.split(","))}
-    paths: dict[str, str] = {}
+    # What is ignored becomes an empty column, for --ignore to find.
+    paths = {key: "`null`" for key in ignored if any(is_nested(r.get(key)) for r in records)}
     fields, taken = [], set()
     for field in _fields(records, _Field()):
         branches = {".".join(field.words[: n + 1]) for n in range(len(field.words) - 1)}
         if len(field.words) == 1:
             taken.add(field.words[0])
         elif left_out := ignored & {*branches, ".".join(field.words), field.path}:
-            paths |= dict.fromkeys(left_out, "`null`")  # an empty column, for --ignore to find
+            paths |= dict.fromkeys(left_out, "`null`")
         elif called := wanted & {".".join(field.words), field.path}:
             paths[called.pop()] = field.path
         else:

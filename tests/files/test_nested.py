@@ -22,6 +22,7 @@ def patient(i):
     return {
         "age": 50 + i % 9,
         "patient": {"id": f"p{i}", "age": i % 3, "birth sex": "FM"[i % 2]},
+        "tags": [],
         "meta": {"sent": f"at {i}"},
         "labs": (labs if i % 2 else labs[::-1])[: 1 if i % 10 == 0 else 2],
         "component": panel,
@@ -41,7 +42,7 @@ def test_init_finds_the_paths(tmp_path, cli, target):
     sample, config = tmp_path / "sample.jsonl", tmp_path / "config.toml"
     sample.write_text("\n".join(json.dumps(patient(i)) for i in range(60)))
     assert "--ignore 'sent'" in cli("init", sample, "--target", target, fails=True)
-    config.write_text(cli("init", sample, "--target", target, "--ignore", "meta"))
+    config.write_text(cli("init", sample, "--target", target, "--ignore", "meta,tags"))
     records = tomllib.loads(config.read_text())["records"]
     assert records["paths"] == {
         "id": "patient.id",
