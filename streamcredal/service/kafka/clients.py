@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from kafka import TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaError, KafkaTimeoutError, UnknownBrokerIdError
 from kafka.protocol.consumer import OffsetSpec
 
 from streamcredal.errors import InputError, ServiceError
@@ -85,14 +85,16 @@ class Clients:
         return producer
 
     def ask(self, question: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Put an admin request until it is answered: a cluster that just started is not ready."""
+        """Put an admin request until it is answered, as brokers start, die and come back."""
         deadline = time.monotonic() + self.settings.patience_seconds
         while True:
             try:
                 return question(*arguments, **options)
             except KafkaError as error:
-                if not error.retriable or time.monotonic() > deadline:
+                passing = error.retriable or isinstance(error, UnknownBrokerIdError)
+                if not passing or time.monotonic() > deadline:
                     raise
+            self.admin.forget_brokers()
             time.sleep(0.1)
 
     def offsets(self, partitions: Iterable[Any], end: bool) -> dict[Any, int]:

@@ -58,6 +58,12 @@ class AdminClient(KafkaAdminClient):  # type: ignore[misc]
                 self._client.close()
             raise
 
+    def forget_brokers(self) -> None:
+        """Find out afresh which broker does what: kafka-python would ask a dead one for ever."""
+        self._controller_id = None
+        self._manager.cluster._coordinators.clear()
+        self._manager.cluster.request_update()
+
     @classmethod
     def _describe_configs_process_responses(cls, responses: Any, *arguments: Any) -> Any:
         """Raise a topic's error, which kafka-python passes off as a topic without settings."""

@@ -12,6 +12,9 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import KafkaError, UnknownTopicOrPartitionError
 
 from scripts.kafka_broker import free_port
+from streamcredal.service import load_config
+from streamcredal.service.kafka import topics
+from streamcredal.service.kafka.clients import connect
 from streamcredal.service.kafka.internals import AdminClient, Producer, keep_rejoining
 from tests.deployment import wait_until
 
@@ -45,6 +48,18 @@ def test_an_admin_client_reports_why_it_has_no_settings(broker):
         pytest.raises(UnknownTopicOrPartitionError),
     ):
         admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, "never-made")])
+
+
+def test_requests_find_another_broker_when_theirs_has_gone(deploy):
+    service = deploy(kafka="patience_seconds = 20")
+    with connect(load_config(service.config).kafka) as clients:
+        assert clients.group_offsets(service.name, service.name) == {}
+        coordinators = clients.admin._manager.cluster._coordinators
+        [group] = coordinators
+        coordinators[group] = 99
+        assert clients.group_offsets(service.name, service.name) == {}
+        clients.admin._controller_id = 99
+        assert topics.create(clients, f"{service.name}.new", 2).partitions == 2
 
 
 def test_a_consumer_can_be_made_to_rejoin(deploy):
