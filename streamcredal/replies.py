@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import compress, repeat
 from typing import Any
 
@@ -10,8 +12,10 @@ import numpy as np
 
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.interface import Answers
-from streamcredal.schema.arrays import Bools
+from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.labels import NO_LABEL
+
+_ODD_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Reply(msgspec.Struct, tag_field="event", omit_defaults=True, gc=False):
@@ -32,15 +36,35 @@ class Prediction(Reply, tag="prediction"):
     explanation: Explanation | None = None
     out_of_range: list[str] = []  # numbers so far from those learnt that they counted as missing
     drifted: list[str] = []  # features set aside, as recent labels keep contradicting them
+    time: str | None = None  # a file's replies have none, so that a run can be repeated exactly
+    model: str | None = None
+    censored: list[str] = []  # sent as a bound, such as "<5", and counted as missing
+    unreadable: list[str] = []  # sent as other text in place of a number, likewise
+
+
+class Revision(Prediction, tag="revision"):
+    """A learnt case that has changed: it was taken out, answered afresh and learnt again."""
 
 
 class Outcome(Reply, tag="outcome"):
-    set: list[Any]  # as first issued
+    set: list[Any]  # as issued when the case's results last changed
     label: Any
     partition: int
     offset: int
     waiting: int
     config: str
+    time: str | None = None
+    model: str | None = None
+
+
+class EarlyLabel(Reply, tag="early_label"):
+    label: Any
+    partition: int
+    offset: int
+    waiting: int
+    config: str
+    time: str | None = None
+    model: str | None = None
 
 
 class Retraction(Reply, tag="retraction"):
@@ -49,12 +73,56 @@ class Retraction(Reply, tag="retraction"):
     offset: int
     waiting: int
     config: str
+    time: str | None = None
+    model: str | None = None
 
 
 class Expiry(Reply, tag="expired"):
     reason: str  # "age" or "capacity"
     partition: int
     waiting: int
+    label: Any = None  # if it was a label that waited
+    time: str | None = None
+    model: str | None = None
+
+
+class Forgetting(Reply, tag="forgotten"):
+    reason: str  # "age" or "capacity"
+    partition: int
+    waiting: int
+    time: str | None = None
+    model: str | None = None
+
+
+@dataclass
+class ModelVersion:
+    """Names each state of a model by how many changes led to it.
+
+    No id, value or label goes into a digest, so it cannot confirm a guess at who was learnt.
+    """
+
+    lineage: str  # tells this model's history from another's
+    forgotten: int = 0  # records taken out of the counts so far
+
+    def digests(self, learnt: Ints) -> list[str]:
+        """Return the digest for each number of records held."""
+        changes = (learnt + 2 * self.forgotten).astype(np.uint64)
+        # An odd factor maps 64-bit words one to one, so no two states share a digest.
+        words = (changes + np.uint64(int(digest_of(self.lineage), 16))) * _ODD_FACTOR
+        return words.astype(">u8").tobytes().hex(" ", 8).split()
+
+    def digest(self, learnt: int) -> str:
+        return self.digests(np.array([learnt]))[0]
+
+
+def time_text(seconds: float) -> str:
+    """Write a time as replies do.
+
+    >>> time_text(1.5)
+    '1970-01-01T00:00:01.500Z'
+    """
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def digest_of(settings: object) -> str:
@@ -81,6 +149,8 @@ def predictions(
     offsets: Sequence[int],
     waiting: Sequence[int],
     config: str,
+    version: ModelVersion,
+    time: str | None = None,
 ) -> list[Prediction]:
     """Describe the answers to a batch."""
     classes, labelled = [*answers.classes, None], answers.labels != NO_LABEL
@@ -105,5 +175,9 @@ def predictions(
             repeat(None),
             _names_by_row(names, answers.out_of_range[:, order]),
             _names_by_row(names, answers.drifted[:, order]),
+            repeat(time),
+            version.digests(learnt),
+            repeat([]),
+            repeat([]),
         )
     )

@@ -1,6 +1,7 @@
 """Matching what another model stored, by name, to this model's codes.
 
-Stored classes and values are exact, so the reading rules do not apply to them again.
+Stored classes and values are exact, so the reading rules do not apply to them again. Nor does the
+limit on a feature's values: models that each kept to it must still add up.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -37,7 +38,6 @@ def plan_stored(
         if new := [text for text in values if vocabulary.find(text) is None]:
             if vocabulary.declared:
                 raise InputError(f"feature {name!r} has learnt a value that is not declared for it")
-            vocabulary.check_size(len(new))
             growth.values[name] = new
     return growth
 

@@ -17,7 +17,7 @@ from streamcredal.evaluate.curve import Curve
 from streamcredal.evaluate.runs import Run
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.spreadsheets import csv_bytes
-from streamcredal.replies import Prediction, digest_of
+from streamcredal.replies import ModelVersion, Prediction, digest_of
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.tally import Tally
 
@@ -37,6 +37,7 @@ class FileRun:
         self.model, self._listeners = model, listeners
         self.records = self._unlabelled = 0
         self._digest = digest or digest_of([model.kind, model.settings])
+        self._version = ModelVersion(self._digest)
         self.out_of_range, self.drifted = Counter[Any](), Counter[Any]()  # rows, by feature
         self._answers: list[tuple[NDArray[Any], ...]] = []
 
@@ -50,7 +51,7 @@ class FileRun:
         if self._listeners:
             waiting = (self._unlabelled + np.cumsum(~labelled)).tolist()
             predictions = replies.predictions(
-                answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest
+                answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest, self._version
             )
             for listener in self._listeners:
                 listener(predictions)

@@ -67,6 +67,9 @@ class Tracker:
                 continue
             self.last_time, self._waiting[event.partition] = when, event.waiting
             self.expired += event.event == "expired"
+            if event.event == "forgotten":
+                self.learnt = max(self.learnt - 1, 0)
+            # A case is scored once: not when its label comes early, nor again when it is revised.
             if event.label is not None and event.event in ("prediction", "outcome"):
                 self._score(event)
             if event.event == "prediction":

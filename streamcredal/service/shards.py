@@ -11,6 +11,7 @@ from streamcredal.classifiers.recipes import Recipe
 from streamcredal.errors import InputError, ServiceError
 from streamcredal.schema.arrays import Ints
 from streamcredal.service.blueprint import Blueprint
+from streamcredal.service.ledger import Ledger
 
 
 class Origin(msgspec.Struct):
@@ -22,6 +23,7 @@ class Origin(msgspec.Struct):
     target: str
     start: str  # the starting model's checksum, or ""
     inherited: Recipe | None = None  # from it, for the workers that lack its file
+    has_cases: bool = False  # another group's cases came with it
 
 
 class Progress(msgspec.Struct):
@@ -29,15 +31,22 @@ class Progress(msgspec.Struct):
 
     sequence: int = 0
     next_offset: int = 0
-    waiting: int = 0  # these two show whether the ledger read back is whole
+    waiting: int = 0
     id_blocks: int = 0
     ledger_start: int = 0
     account: dict[str, float] = {}  # each shard keeps the promised coverage on its own records
+    kept: int = 0
+    forgotten: int = 0  # records ever taken out of the counts
     spare_misses: float = 0.0  # format 1's one balance
 
     def __post_init__(self) -> None:
         if self.spare_misses:
             self.account, self.spare_misses = {"": self.spare_misses}, 0.0
+
+    def describes(self, ledger: Ledger) -> bool:
+        """Say whether a ledger that was read back is whole."""
+        found = len(ledger.waiting), len(ledger.kept), len(ledger.blocks)
+        return found == (self.waiting, self.kept, self.id_blocks)
 
 
 class Change(msgspec.Struct, tag="change"):

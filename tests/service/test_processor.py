@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 import streamcredal as sc
 from streamcredal.service import Derivation, load_config
 from streamcredal.service.blueprint import Blueprint
+from streamcredal.service.kafka import state_topic
 from streamcredal.service.ledger import Ledger
 from streamcredal.service.messages import DeadLetter
 from streamcredal.service.processor import Processor
+from streamcredal.service.shards import Change, Origin, Progress, Snapshot
 from streamcredal.service.stdio import Line, serve_stdio
 from tests.deployment import RECORDS, messages_of
 from tests.samples import counts_by_name, mixed_stream, one_by_one
@@ -36,6 +38,44 @@ class Service:
         self.output = output = self.processor.process(0, self.ledger, lines, now)
         answers = msgspec.to_builtins([*(r for _, r in output.replies), *output.dead_letters])
         return sorted(answers, key=lambda answer: answer.get("offset", self.sent))
+
+
+class StoringService(Service):
+    """Stores its state as a worker does, and can start again from that alone."""
+
+    def __init__(self, folder, toml=RECORDS, derivation=None):
+        super().__init__(folder, toml, derivation)
+        self.derivation, self.log = derivation, []
+        self.snapshot()
+
+    def __call__(self, *messages, now=0):
+        answers = super().__call__(*messages, now=now)
+        self._write(Change(Progress(), self.output.deltas, self.output.ids))
+        return answers
+
+    def snapshot(self):
+        self.ledger.seal()
+        self.stored = []
+        self._write(Snapshot(Progress(), Origin("", "", 1, "", ""), self.model.state()))
+
+    def _write(self, write):
+        self.stored.append(state_topic._encode(write))
+        self.start = self.ledger.start
+        self.log += self.ledger.writes.items()
+        self.ledger.writes.clear()
+        self.ledger.position = len(self.log)
+
+    def restart(self):
+        snapshot, *changes = map(state_topic._decode, self.stored)
+        self.model, self.ledger = self.blueprint.build(snapshot.state), Ledger(self.config.service)
+        for delta in (delta for change in changes for delta in change.deltas):
+            self.blueprint.apply(delta, self.model)
+        for offset, entry in enumerate(self.log[self.start :], self.start):
+            self.ledger.read_entry(*entry, offset)
+        self.ledger.finish_reading([ids for change in changes for ids in change.ids])
+        version = self.processor.version
+        self.processor = Processor(self.blueprint, self.model, self.derivation)
+        self.processor.version = version
 
 
 def kinds(answers):
@@ -64,7 +104,7 @@ def test_replies_are_the_librarys_answers(service):
     assert b"Patient" not in json.dumps(reply).encode() + b"".join(service.ledger.waiting.values())
 
 
-def test_a_late_label_teaches_and_is_scored_against_the_set_first_issued(service):
+def test_a_late_label_teaches_and_is_scored_against_the_set_issued_before_a_repeat(service):
     record = {"id": "late", "score": -3.0, "site": "s1", "age": 62, "tremor": "no"}
     (first,) = service(record)
     service(*messages_of(*mixed_stream(300)))
@@ -78,12 +118,11 @@ def test_a_late_label_teaches_and_is_scored_against_the_set_first_issued(service
 def test_nothing_is_counted_twice(service):
     record, label = {"id": 7, "age": 70}, {"id": "7", "diagnosis": "AD"}
     answers = service(label, record, label, label, record, record | label)
-    assert kinds(answers) == ["unknown_id", "prediction", "outcome", *["already_learnt"] * 3]
-    assert "partitioner" in answers[0]["detail"]
+    assert kinds(answers) == ["early_label", "prediction", *["already_learnt"] * 4]
     assert service.model.n_learnt == 1
 
 
-def test_a_record_replaces_or_closes_the_one_waiting(service):
+def test_a_result_replaces_or_closes_the_one_waiting(service):
     service({"id": 1, "site": "a"}, {"id": 1, "site": "b"}, {"id": 1, "diagnosis": "AD"})
     service({"id": 2, "site": "c"}, {"id": 2, "site": "d", "diagnosis": "VD"})
     assert counts_by_name(service.model)["site"] == {"b": {"AD": 1}, "d": {"VD": 1}}
@@ -110,7 +149,9 @@ def test_waiting_records_expire_visibly(tmp_path):
         "capacity",
     )
     assert kinds(service({"id": 1, "diagnosis": "AD"}, now=366 * DAY)) == ["outcome"]
-    assert kinds(service({"id": 2, "diagnosis": "AD"}, now=401 * DAY)) == ["unknown_id", "age"]
+    assert kinds(service({"id": 2, "diagnosis": "AD"}, now=401 * DAY)) == ["early_label", "age"]
+    (expiry,) = service(now=802 * DAY)
+    assert (expiry["event"], expiry["id"], expiry["label"]) == ("expired", 2, "AD")
 
 
 def test_learnt_ids_are_remembered_up_to_their_bound(tmp_path):
@@ -267,7 +308,7 @@ def test_a_retraction_removes_a_waiting_record(service):
         {"id": 1, "age": 70}, {"id": 1, "retract": True}, {"id": 1, "diagnosis": "AD"}
     )
     assert (kinds(answers), answers[1]["was"]) == (
-        ["prediction", "retraction", "unknown_id"],
+        ["prediction", "retraction", "retracted"],
         "waiting",
     )
     assert list(service.ledger.writes.values()) == [None]
@@ -302,7 +343,8 @@ def test_a_late_label_with_empty_features_is_a_label_alone(tmp_path, gap):
 
 
 def test_a_label_with_nulls_and_no_record_is_not_learnt(service):
-    assert kinds(service({"id": 1, "diagnosis": "AD", "age": None})) == ["unknown_id"]
+    assert kinds(service({"id": 1, "diagnosis": "AD", "age": None})) == ["early_label"]
+    assert service.model.n_learnt == 0
 
 
 def test_what_is_declared_is_never_missing(tmp_path):

@@ -6,6 +6,7 @@ removes every key before it, and notes its offset beside the group's, so that a 
 """
 
 import time
+import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from kafka import TopicPartition
 from streamcredal.classifiers.interface import Model
 from streamcredal.classifiers.model_file import pack_array, unpack_array
 from streamcredal.errors import ServiceError
+from streamcredal.replies import ModelVersion
 from streamcredal.service.blueprint import Blueprint, start_checksum
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
@@ -142,7 +144,19 @@ class Replica:
             self.blueprint, start = Blueprint.starting(config)
         self.shards = [Shard(self.blueprint.build() if p else start) for p in range(len(self.logs))]
         self._apply(writes, None)
+        self.sum_shards()
+
+    def sum_shards(self) -> None:
         self.model = whole_model(self.blueprint, self.shards)
+        # A sum has cuts and weights of its own, which no other worker's has, nor the next sum.
+        self._sum_id = uuid.uuid4().hex
+
+    def version(self, partition: int = 0) -> ModelVersion:
+        """Return what names the states of `model`, under one partition's coverage account."""
+        lineage = self.blueprint.digest
+        if len(self.shards) > 1:
+            lineage += f"/{self._sum_id}/{partition}"
+        return ModelVersion(lineage, sum(shard.progress.forgotten for shard in self.shards))
 
     def stop_following(self, partitions: Iterable[int]) -> None:
         self._consumer.pause(*partitions_of(self._topic.name, partitions))
@@ -151,7 +165,7 @@ class Replica:
         """Learn what other workers have committed since the last call."""
         records = (r for fetched in self._consumer.poll(timeout_ms=0).values() for r in fetched)
         if self._apply(self._writes(records, from_start=False), self.model):
-            self.model = whole_model(self.blueprint, self.shards)
+            self.sum_shards()
 
     def _writes(self, records: Iterable[Any], from_start: bool) -> dict[int, list[Write]]:
         """Return the writes that some records complete, by shard."""
@@ -203,16 +217,20 @@ def _blueprint(config: Config, origin: Origin) -> Blueprint:
 def export(config: Config) -> Model:
     """Return the service's model as last committed, without disturbing the workers."""
     with connect(config.kafka) as clients:
-        replica = Replica(config, clients, clients.consumer(), topics.require(clients, "state"))
-        if not any(shard.origin for shard in replica.shards):
-            raise ServiceError(f"the state topic {config.kafka.topic('state')} holds no model")
-        for p, offset in replica.group_offsets.items():
-            if offset.offset > replica.shards[p].progress.next_offset:
-                raise topics.state_lost(clients, "is behind the group's offsets")
-        # The shards' accounts differ; the file gets the most cautious of those in use.
-        used = [shard.model.account for shard in replica.shards if shard.model.n_learnt]
-        replica.model.account = {
-            key: min((account[key] for account in used), default=0.0)
-            for key in replica.model.account
-        }
-        return replica.model
+        return committed_replica(config, clients).model
+
+
+def committed_replica(config: Config, clients: Clients) -> Replica:
+    """Read the state once, with its model fit to be saved."""
+    replica = Replica(config, clients, clients.consumer(), topics.require(clients, "state"))
+    if not any(shard.origin for shard in replica.shards):
+        raise ServiceError(f"the state topic {config.kafka.topic('state')} holds no model")
+    for p, offset in replica.group_offsets.items():
+        if offset.offset > replica.shards[p].progress.next_offset:
+            raise topics.state_lost(clients, "is behind the group's offsets")
+    # The shards' accounts differ; the file gets the most cautious of those in use.
+    used = [shard.model.account for shard in replica.shards if shard.model.n_learnt]
+    replica.model.account = {
+        key: min((account[key] for account in used), default=0.0) for key in replica.model.account
+    }
+    return replica

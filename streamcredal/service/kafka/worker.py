@@ -11,6 +11,7 @@ from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError
 
 from streamcredal.errors import ServiceError
+from streamcredal.service.answering import Output
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
@@ -19,12 +20,13 @@ from streamcredal.service.kafka.state_topic import GapError
 from streamcredal.service.kafka.transactions import TransactionalProducer, TransactionLoop
 from streamcredal.service.kafka.watchdog import Vitals
 from streamcredal.service.messages import Derivation
-from streamcredal.service.processor import Output, Processor
+from streamcredal.service.processor import Processor
 from streamcredal.service.shards import Change, Progress, Snapshot
 
 log = logging.getLogger("streamcredal")
 
 _FOLLOW_SECONDS = 0.1
+_HANDED_OVER_AT_ONCE = 10_000  # cases, which must be written within a transaction's time-out
 
 
 class Worker(TransactionLoop):
@@ -64,8 +66,19 @@ class Worker(TransactionLoop):
         for source in partitions:
             self._membership.resume(source, shards[source.partition].progress.next_offset)
         if new := [p for p in owned if shards[p].origin is None]:
+            for p in new:
+                self._write_handed_over(p)
             self._write({p: (Output(), shards[p].progress.next_offset) for p in new})
         log.info("Serving partitions %s; %d records learnt", owned, replica.model.n_learnt)
+
+    def _write_handed_over(self, p: int) -> None:
+        """Write another group's cases. They count only once the shard's first snapshot follows."""
+        writes = self._state.ledgers[p].writes
+        entries = list(writes.items())
+        for start in range(0, len(entries), _HANDED_OVER_AT_ONCE):
+            self._send(self._begin(), "waiting", p, entries[start : start + _HANDED_OVER_AT_ONCE])
+            self._commit({TopicPartition(self._config.kafka.records, p): OffsetAndMetadata(0)})
+        writes.clear()
 
     def _follow(self) -> None:
         replica = self._state.replica
@@ -84,16 +97,20 @@ class Worker(TransactionLoop):
         for p, messages in batches.items():
             shard = replica.shards[p]
             replica.model.account = shard.model.account
-            output = self._processor.process(p, self._state.ledgers[p], messages, time.time())
+            ledger, self._processor.version = self._state.ledgers[p], replica.version(p)
+            output = self._processor.process(p, ledger, messages, time.time())
             if output.halt:
                 raise output.halt
             shard.model.account = replica.model.account
+            shard.progress.forgotten += sum(len(d.labels) for d in output.deltas if d.forget)
             if shard.model is not replica.model:
                 for delta in output.deltas:
                     replica.blueprint.apply(delta, shard.model)
             offset = messages[-1].offset + 1 if messages else (positions or {})[p]
             if (
                 output.replies
+                or output.ids
+                or ledger.writes
                 or offset > shard.progress.next_offset
                 or replica.logs[p].snapshot_due
             ):
@@ -151,8 +168,7 @@ class Worker(TransactionLoop):
         """Move a shard on by one change. Return its records, and a snapshot's if one is due."""
         shard, shard_log = self._state.replica.shards[p], self._state.replica.logs[p]
         ledger, first = self._state.ledgers[p], shard.origin is None
-        retracts = any(delta.forget for delta in output.deltas)  # its old change must go
-        due = first or retracts or shard_log.snapshot_due
+        due = first or output.erases or shard_log.snapshot_due
         if due:
             ledger.seal()
         sequence = shard.progress.sequence + 1
@@ -163,6 +179,8 @@ class Worker(TransactionLoop):
             len(ledger.blocks),
             ledger.start,
             shard.model.account,
+            len(ledger.kept),
+            shard.progress.forgotten,
         )
         shard.origin = self._state.origin
         # Written beside a snapshot too, so that followers need not rebuild their models.
@@ -184,4 +202,8 @@ class Worker(TransactionLoop):
         if reasons:
             log.warning("Dead letters from partition %d: %s", p, dict(reasons))
         if kinds["expired"]:
-            log.warning("%d records of partition %d expired unlabelled", kinds["expired"], p)
+            log.warning(
+                "%d cases of partition %d expired unlabelled, or with a label and no record",
+                kinds["expired"],
+                p,
+            )

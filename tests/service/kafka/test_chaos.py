@@ -14,7 +14,7 @@ import pytest
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import mixed_stream
 from tests.service.kafka.faults import STEPS
-from tests.service.kafka.verifier import verify
+from tests.service.kafka.verifier import verify, without_time
 
 LONG = bool(os.environ.get("STREAMCREDAL_LONG_CHAOS"))
 SESSION_SECONDS = 3  # short, so that each kill costs seconds rather than ten
@@ -140,5 +140,7 @@ def test_one_worker_on_one_partition_equals_run(own_broker, tmp_path, request, c
     table, expected = tmp_path / "records.jsonl", tmp_path / "expected.jsonl"
     table.write_text("".join(json.dumps(message) + "\n" for message, _ in sent))
     cli("run", table, "--config", service.config, "--predictions", expected)
-    assert service.read() == [json.loads(line) for line in expected.read_text().splitlines()]
+    assert without_time(service.read()) == [
+        json.loads(line) for line in expected.read_text().splitlines()
+    ]
     print(verify(service, sent))

@@ -14,6 +14,7 @@ from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.kafka import export
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import counts_by_name, mixed_stream, one_by_one, shared
+from tests.service.kafka.verifier import without_time
 from tests.service.test_processor import BAD_MESSAGES
 
 
@@ -29,7 +30,7 @@ def test_a_replayed_file_gives_the_replies_of_run_across_a_restart(deploy, cli, 
     first.leave()
     assert len(service.read()) < len(expected) == 3772
     service.start()
-    assert service.read(at_least=3772) == expected
+    assert without_time(service.read(at_least=3772)) == expected
     assert replay.wait() == 0
 
 
@@ -52,6 +53,40 @@ def test_labels_and_resends_meet_their_records_after_a_restart(deploy):
     expected.learn_many(X, y)
     expected.rediscretize()
     assert counts_by_name(export(config)) == counts_by_name(expected)
+
+
+def test_cases_are_carried_over_to_a_group_with_other_partitions(deploy, cli, tmp_path):
+    old, (X, y) = deploy(partitions=2), mixed_stream(80, missing=0)
+    whole = messages_of(X, y)
+    first = [{k: m[k] for k in ("id", "age", "site")} for m in whole]
+    rest = [{k: m[k] for k in ("id", "score", "tremor")} for m in whole]
+    labels = [{k: m[k] for k in ("id", "diagnosis")} for m in whole]
+    # Twenty each are closed, learnt but open, waiting for a label, and a label alone.
+    old.send([*whole[:20], *first[20:60], *labels[20:40], *labels[60:]])
+    worker = old.start()
+    old.read(at_least=100)
+    assert not cli("export", old.config, tmp_path / "old.model")
+    assert not (tmp_path / "old.model.cases").exists()
+    old.admin.create_partitions({old.name: 3})
+    assert "partition count" in worker.last_words(15)
+    cli("export", old.config, tmp_path / "old.model")
+
+    new = deploy(partitions=3, records=RECORDS + '[model]\nstart = "old.model"')
+    new.send(rest[20:30])
+    worker = new.start(
+        after="from streamcredal.service.kafka import worker; worker._HANDED_OVER_AT_ONCE = 7"
+    )
+    assert {reply["event"] for reply in new.read(at_least=10)} == {"revision"}
+    worker.leave()
+    (tmp_path / "old.model.cases").unlink()
+    new.send([*whole[:20], *rest[30:], *labels[40:60], *first[60:]])
+    new.start()
+    new.read(at_least=100)
+    assert [letter["reason"] for letter in new.read("dead_letters", 20)] == ["already_learnt"] * 20
+    config = load_config(new.config)
+    expected = sc.NaiveCredalClassifier()
+    expected.learn_many(X, y)
+    assert counts_by_name(export(config), bins=False) == counts_by_name(expected, bins=False)
 
 
 def test_every_worker_answers_from_what_all_have_learnt(deploy):
@@ -96,6 +131,26 @@ def test_dead_letters_stay_out_of_logs_and_go_back_once_mended(deploy, cli):
     service.start()
     reply = service.read(at_least=2)[1]
     assert (reply["learnt"], len(reply["set"]), "weight" in reply["missing"]) == (1, 4, True)
+
+
+def test_the_model_digest_outlasts_a_restart_and_old_cases_leave_an_idle_worker(deploy):
+    service = deploy(records=RECORDS + "[service]\nkeep_cases_days = 1")
+    messages = messages_of(*mixed_stream(3))
+    service.send([*messages, {"id": 1, "retract": True}, {"id": "a", "age": 70}])
+    worker = service.start()
+    service.read(at_least=5)
+    worker.leave()
+    service.send([{"id": "b", "age": 70}])
+    worker = service.start()
+    digests = [reply["model"] for reply in service.read(at_least=6)]
+    assert (len(set(digests[:4])), len(set(digests[3:]))) == (4, 1)
+    worker.leave()
+    service.configure(RECORDS + "[service]\nforget_after_days = 0.00001")
+    service.start()
+    assert [reply["event"] for reply in service.read(at_least=8)[6:]] == ["forgotten"] * 2
+    assert export(load_config(service.config)).n_learnt == 0
+    latest = {record.key: record.value for record in service.records("waiting")}
+    assert [latest[b"kept/%d" % i] for i in (1, 2, 3)] == [None] * 3
 
 
 def test_it_starts_from_a_saved_model_which_is_stored_once(deploy, cli, tmp_path):
@@ -196,9 +251,9 @@ def test_a_retraction_reaches_the_export_and_outlasts_a_restart(deploy):
     worker = service.start()
     service.read(at_least=50)
     worker.leave()
-    service.send(retractions + messages[:10])
+    service.send((retractions + messages[:10]) * 15)  # enough to look like a broken sender
     service.start()
-    assert {letter["reason"] for letter in service.read("dead_letters", 20)} == {"retracted"}
+    assert {letter["reason"] for letter in service.read("dead_letters", 300)} == {"retracted"}
     config = load_config(service.config)
     expected = Blueprint(config).build()
     expected.learn_many(*(column[10:] for column in mixed_stream(40)))

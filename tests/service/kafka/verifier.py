@@ -9,6 +9,12 @@ from streamcredal.service.kafka import export
 from tests.samples import counts_by_name
 
 
+def without_time(replies):
+    """Return the service's replies as `run` would write them."""
+    assert all("time" in reply for reply in replies)
+    return [{name: value for name, value in reply.items() if name != "time"} for reply in replies]
+
+
 def verify(service, sent):
     """`sent` holds (message, (partition, offset)) for every input, in the order of sending."""
     replies, letters = service.read(), service.read("dead_letters")
@@ -20,7 +26,7 @@ def verify(service, sent):
         if not isinstance(message, dict) or message["id"] in learnt:
             refused.add(source)
         elif message.get("diagnosis") is None:
-            waiting[message["id"]] = message
+            waiting[message["id"]] = waiting.get(message["id"], {}) | message
         else:
             learnt[message["id"]] = waiting.pop(message["id"], {}) | message
     assert {(letter["partition"], letter["offset"]) for letter in letters} == refused

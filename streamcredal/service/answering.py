@@ -1,0 +1,128 @@
+"""Taking accepted cases through the model, many at a time, and noting all that comes of them."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import astuple
+
+from streamcredal import replies
+from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.interface import CountDelta, Model, Wanted
+from streamcredal.errors import ServiceError
+from streamcredal.replies import ModelVersion, Outcome, Prediction, Reply, Revision
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.labels import NO_LABEL
+from streamcredal.service.fingerprints import fingerprints
+from streamcredal.service.ledger import Ledger, StoredCase
+from streamcredal.service.messages import Case, DeadLetter
+
+
+@dataclass
+class Output:
+    """All that some messages of one partition led to. A driver commits it whole or not at all."""
+
+    replies: list[tuple[str, Reply]] = field(default_factory=list)  # with the id as a key
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    deltas: list[CountDelta] = field(default_factory=list)
+    ids: list[Ints] = field(default_factory=list)
+    erases: bool = False  # a learnt case was retracted, so the changes that hold it must go
+    halt: ServiceError | None = None  # set if processing stopped short
+
+
+class Extras(NamedTuple):
+    """What sets a case apart from a whole record with its label."""
+
+    to_store: StoredCase | None = None
+    is_revision: bool = False
+    explanation: Explanation | None = None
+    left_out: list[str] | None = None  # features with no room for its value
+
+
+class Queued(NamedTuple):
+    """A case that has been accepted, and waits to go through the kernels with others."""
+
+    case: Case
+    offset: int
+    row: bytes
+    id_hash: int
+    waiting: int
+    issued: list[Any] | None = None  # the set to judge its label by; [] if that has been done
+    extras: Extras | None = None
+
+
+@dataclass
+class Answerer:
+    """The queue and the output of one call of `Processor.process`."""
+
+    model: Model
+    version: ModelVersion
+    config: str
+    partition: int
+    ledger: Ledger
+    time: str
+    output: Output = field(default_factory=Output)
+    queue: dict[str, Queued] = field(default_factory=dict)
+
+    def reply(self, key: str, reply: Any) -> None:
+        """Give a reply that needs no classifying, after those that are queued."""
+        self.flush()
+        reply.time, reply.model = self.time, self.version.digest(self.model.n_learnt)
+        self.output.replies.append((key, reply))
+
+    def forget(self, delta: CountDelta) -> None:
+        self.flush()
+        delta.forget = True
+        self.model.apply(delta)
+        self.version.forgotten += len(delta.labels)
+        self.output.deltas.append(delta)
+
+    def remember(self, pairs: Any) -> None:
+        """Note pairs of hashes, each of an id and of what became of it."""
+        self.output.ids.append(np.asarray(pairs, np.int64))
+        self.ledger.remember(self.output.ids[-1])
+
+    def flush(self) -> None:
+        """Classify and learn the queue."""
+        if not self.queue:
+            return
+        queue, self.queue = list(self.queue.values()), {}
+        cases, offsets, rows, id_hashes, waiting, issued, extras = zip(*queue, strict=True)
+        batch = self.model.join(rows, [case.label for case in cases])
+        answers = self.model.run(batch, Wanted.REPLIES, issued)
+        ids, source = [case.id for case in cases], (self.partition, offsets, waiting, self.config)
+        answered = replies.predictions(answers, ids, *source, self.version, self.time)
+        learnt, prints = np.flatnonzero(batch.labels != NO_LABEL), np.zeros(len(queue), np.int64)
+        if len(learnt) and (delta := self.model.delta_of(batch.take(learnt))):
+            self.output.deltas.append(delta)
+            prints[learnt] = fingerprints(delta)
+            if any(extras):  # a case that stays stored is remembered anew only when it is closed
+                learnt = learnt[[not _is_still_changing(extras[i]) for i in learnt]]
+            if len(learnt):
+                self.remember(np.column_stack([np.array(id_hashes, np.int64), prints])[learnt])
+        for queued, prediction, fingerprint in zip(queue, answered, prints.tolist(), strict=True):
+            reply = self._finish(queued, prediction, fingerprint) if queued.extras else prediction
+            self.output.replies.append((queued.case.key, reply))
+
+    def _finish(self, queued: Queued, answer: Prediction, fingerprint: int) -> Reply:
+        """Store a case if it is to be stored, and make its reply."""
+        case, extras = queued.case, queued.extras or Extras()
+        if (stored := extras.to_store) and case.label == NO_LABEL:
+            stored.set = answer.set
+            self.ledger.store(self.ledger.waiting, case.key, stored)
+        elif stored:
+            stored.label, stored.fingerprint = answer.label, fingerprint
+            self.ledger.store(self.ledger.kept, case.key, stored)
+        if queued.issued is not None and not extras.is_revision:
+            source = self.partition, queued.offset, queued.waiting, self.config
+            return Outcome(case.id, queued.issued, answer.label, *source, self.time, answer.model)
+        answer.explanation = extras.explanation
+        answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
+        if extras.left_out:
+            answer.missing = [name for name in answer.missing if name not in extras.left_out]
+            answer.unseen = sorted([*answer.unseen, *extras.left_out])
+        return Revision(*astuple(answer)) if extras.is_revision else answer
+
+
+def _is_still_changing(extras: Extras | None) -> bool:
+    return extras is not None and extras.is_revision and extras.to_store is not None
