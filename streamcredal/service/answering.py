@@ -1,8 +1,10 @@
 """Taking accepted cases through the model, many at a time, and noting all that comes of them."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
@@ -39,7 +41,7 @@ class Extras(NamedTuple):
     left_out: list[str] | None = None  # features with no room for its value
 
 
-class Queued(NamedTuple):
+class Queued(msgspec.Struct, gc=False):
     """A case that has been accepted, and waits to go through the kernels with others."""
 
     case: Case
@@ -86,8 +88,10 @@ class Answerer:
         """Classify and learn the queue."""
         if not self.queue:
             return
-        queue, self.queue = list(self.queue.values()), {}
-        cases, offsets, rows, id_hashes, waiting, issued, extras = zip(*queue, strict=True)
+        keys, queue, self.queue = list(self.queue), list(self.queue.values()), {}
+        cases, offsets, rows, id_hashes, waiting, issued, extras = zip(
+            *map(astuple, queue), strict=True
+        )
         batch = self.model.join(rows, [case.label for case in cases])
         answers = self.model.run(batch, Wanted.REPLIES, issued)
         ids, source = [case.id for case in cases], (self.partition, offsets, waiting, self.config)
@@ -100,9 +104,10 @@ class Answerer:
                 learnt = learnt[[not _is_still_changing(extras[i]) for i in learnt]]
             if len(learnt):
                 self.remember(np.column_stack([np.array(id_hashes, np.int64), prints])[learnt])
-        for queued, prediction, fingerprint in zip(queue, answered, prints.tolist(), strict=True):
-            reply = self._finish(queued, prediction, fingerprint) if queued.extras else prediction
-            self.output.replies.append((queued.case.key, reply))
+        finished: list[Reply] = list(answered)
+        for i in compress(range(len(queue)), extras):
+            finished[i] = self._finish(queue[i], answered[i], int(prints[i]))
+        self.output.replies += zip(keys, finished, strict=True)
 
     def _finish(self, queued: Queued, answer: Prediction, fingerprint: int) -> Reply:
         """Store a case if it is to be stored, and make its reply."""

@@ -42,7 +42,7 @@ class Processor:
         self.version = ModelVersion(self.digest)
         self.reader = Reader(self.config.records, model, None)
         self.merger = Merger(self.config.records, model.rules, self.reader, derivation)
-        self.coder = Coder(self.config.records, model)
+        self.coder, self.derives = Coder(self.config.records, model), derivation is not None
         if self.config.service.explain:
             model.explain_one({})  # if it gives none, say so now rather than for every message
         self._dead_letter_bytes = dead_letter_bytes
@@ -82,6 +82,8 @@ class _Intake:
         self._merger, self._coder = processor.merger, processor.coder
         self._ledger, self._limits = answerer.ledger, processor.config.service
         self._keeps_all = self._limits.keeps_cases
+        self._derives = processor.derives
+        self._has_fast_path = not (self._keeps_all or self._limits.explain)
         self._waiting = len(self._ledger.waiting)  # as it will be once the queue is flushed
 
     def accept(self, case: Case, offset: int) -> None:
@@ -89,7 +91,9 @@ class _Intake:
         answerer, explain = self._answerer, self._limits.explain
         if isinstance(case.id, str) and case.id != case.key:
             case = self._under_stored_key(case)
-        if case.censored or case.unreadable:  # these are results, though they have no value
+        if (
+            is_marked := case.censored or case.unreadable
+        ):  # these are results, though they have no value
             case = case._replace(has_features=True, is_label_alone=False)
         # What becomes of this one may depend on the counts, or on an earlier one's answer.
         if explain or case.retract or case.key in answerer.queue:
@@ -98,22 +102,21 @@ class _Intake:
             self._remover.retract(self._merger.with_derived(case, None)[0], offset)
             self._waiting = len(self._ledger.waiting)
             return
-        stored, id_hash = self._ledger.find(case.key), hash64(case.key)
-        case, derived = self._merger.with_derived(case, stored)
-        is_new = stored is None and id_hash not in self._ledger.learnt
+        ledger, key, id_hash = self._ledger, case.key, hash64(case.key)
+        stored = ledger.find(key) if key in ledger.waiting or key in ledger.kept else None
+        derived = None
+        if self._derives:
+            case, derived = self._merger.with_derived(case, stored)
         is_final = case.label != NO_LABEL and self._merger.is_whole(case)
-        if is_new and is_final and not (self._keeps_all or explain):
+        if is_final and self._has_fast_path and stored is None and id_hash not in ledger.learnt:
             row, left_out = self._coder.encode(case.fields, case.label)
-            is_plain = not (left_out or case.censored or case.unreadable)
-            extras = None if is_plain else Extras(left_out=left_out)
-            answerer.queue[case.key] = Queued(
-                case, offset, row, id_hash, self._waiting, None, extras
-            )
+            extras = Extras(left_out=left_out) if left_out or is_marked else None
+            answerer.queue[key] = Queued(case, offset, row, id_hash, self._waiting, None, extras)
             return
-        self._check(case, stored, self._ledger.learnt.get(id_hash))
+        self._check(case, stored, ledger.learnt.get(id_hash))
         has_results = stored is not None and not stored.is_early_label
         if case.is_label_alone and not has_results and (stored or not case.has_features):
-            self._hold_label(case, offset, stored, id_hash in self._ledger.learnt)
+            self._hold_label(case, offset, stored, id_hash in ledger.learnt)
         else:
             self._add(case, offset, stored, self._merger.merge(stored, case, derived), is_final)
 

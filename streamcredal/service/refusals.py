@@ -1,6 +1,7 @@
 """Noticing a sender or a configuration so broken that nearly everything is refused."""
 
 from collections import Counter, deque
+from functools import partial
 
 from streamcredal.errors import ServiceError
 
@@ -15,9 +16,7 @@ class RefusalGuard:
     def __init__(self, limit: float) -> None:
         self._limit = limit
         self._reasons: deque[str | None] = deque(maxlen=_JUDGED_MESSAGES)
-
-    def accepted(self) -> None:
-        self._reasons.append(None)
+        self.accepted = partial(self._reasons.append, None)  # quicker than a method
 
     def refused(self, reason: str) -> ServiceError | None:
         """Note a refusal, and return the error to stop with if it is one too many."""

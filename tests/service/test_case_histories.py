@@ -168,5 +168,5 @@ class Histories(RuleBasedStateMachine):
 def test_any_history_goes_as_the_reference_says(tmp_path, setting):
     run_state_machine_as_test(
         lambda: Histories(tmp_path, setting),
-        settings=settings(max_examples=30, stateful_step_count=30),
+        settings=settings(max_examples=60, stateful_step_count=30),
     )

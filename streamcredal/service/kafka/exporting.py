@@ -20,8 +20,9 @@ def export_with_cases(config: Config, wanted: bool) -> tuple[Model, Handover | N
         replica = committed_replica(config, clients)
         progress = {p: shard.progress for p, shard in enumerate(replica.shards)}
         stored = sum(shard.waiting + shard.kept for shard in progress.values())
-        records = topics.describe(clients, "records").get("records")
-        if not wanted and records is not None and records.partitions == len(progress):
+        found = topics.describe(clients, "records", "waiting")
+        can_go_on = "records" in found and found["records"].partitions == len(progress)
+        if not wanted and (can_go_on or "waiting" not in found):
             return replica.model, None, stored
         topic, shards = topics.require(clients, "waiting"), dict(enumerate(replica.shards))
         ledgers = read_ledgers(config, clients, clients.consumer(), topic, shards)
