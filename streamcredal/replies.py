@@ -46,52 +46,49 @@ class Revision(Prediction, tag="revision"):
     """A learnt case that has changed: it was taken out, answered afresh and learnt again."""
 
 
-class Outcome(Reply, tag="outcome"):
+class Notice(Reply, kw_only=True):
+    """A reply that gives no new answer."""
+
+    time: str | None = None
+    model: str | None = None
+
+
+class Outcome(Notice, tag="outcome"):
     set: list[Any]  # as issued when the case's results last changed
     label: Any
     partition: int
     offset: int
     waiting: int
     config: str
-    time: str | None = None
-    model: str | None = None
 
 
-class EarlyLabel(Reply, tag="early_label"):
+class EarlyLabel(Notice, tag="early_label"):
     label: Any
     partition: int
     offset: int
     waiting: int
     config: str
-    time: str | None = None
-    model: str | None = None
 
 
-class Retraction(Reply, tag="retraction"):
+class Retraction(Notice, tag="retraction"):
     was: str  # "learnt" or "waiting"
     partition: int
     offset: int
     waiting: int
     config: str
-    time: str | None = None
-    model: str | None = None
 
 
-class Expiry(Reply, tag="expired"):
+class Expiry(Notice, tag="expired"):
     reason: str  # "age" or "capacity"
     partition: int
     waiting: int
     label: Any = None  # if it was a label that waited
-    time: str | None = None
-    model: str | None = None
 
 
-class Forgetting(Reply, tag="forgotten"):
+class Forgetting(Notice, tag="forgotten"):
     reason: str  # "age" or "capacity"
     partition: int
     waiting: int
-    time: str | None = None
-    model: str | None = None
 
 
 @dataclass

@@ -12,7 +12,7 @@ from streamcredal import replies
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.interface import CountDelta, Model, Wanted
 from streamcredal.errors import ServiceError
-from streamcredal.replies import ModelVersion, Outcome, Prediction, Reply, Revision
+from streamcredal.replies import ModelVersion, Notice, Outcome, Prediction, Reply, Revision
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.service.fingerprints import fingerprints
@@ -66,7 +66,7 @@ class Answerer:
     output: Output = field(default_factory=Output)
     queue: dict[str, Queued] = field(default_factory=dict)
 
-    def reply(self, key: str, reply: Any) -> None:
+    def reply(self, key: str, reply: Notice) -> None:
         """Give a reply that needs no classifying, after those that are queued."""
         self.flush()
         reply.time, reply.model = self.time, self.version.digest(self.model.n_learnt)
@@ -120,7 +120,9 @@ class Answerer:
             self.ledger.store(self.ledger.kept, case.key, stored)
         if queued.issued is not None and not extras.is_revision:
             source = self.partition, queued.offset, queued.waiting, self.config
-            return Outcome(case.id, queued.issued, answer.label, *source, self.time, answer.model)
+            return Outcome(
+                case.id, queued.issued, answer.label, *source, time=self.time, model=answer.model
+            )
         answer.explanation = extras.explanation
         answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
         if extras.left_out:

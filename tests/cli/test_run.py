@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
@@ -68,7 +69,7 @@ def test_predictions_equal_those_of_serve(cli, table, tmp_path):
         text=True,
         check=True,
     )
-    assert served.stdout == (tmp_path / "p.jsonl").read_text()
+    assert re.sub('"time":"[^"]+",', "", served.stdout) == (tmp_path / "p.jsonl").read_text()
 
 
 def test_saving_and_resuming_equals_one_run(cli, table, tmp_path):
