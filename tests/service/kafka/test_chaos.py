@@ -18,7 +18,7 @@ from scripts.kafka_broker import Cluster, UnavailableError
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import mixed_stream
 from tests.service.kafka.faults import STEPS
-from tests.service.kafka.verifier import verify
+from tests.service.kafka.verifier import verify, without_time
 
 LONG = "STREAMCREDAL_CHAOS_KILLS" in os.environ
 KILLS = int(os.environ.get("STREAMCREDAL_CHAOS_KILLS", len(STEPS) + 2))
@@ -162,10 +162,6 @@ def await_more_replies(service):
     service.read(at_least=len(service.records("predictions")) + 200)
 
 
-def without_time(reply):
-    return {key: value for key, value in reply.items() if key != "time"}
-
-
 def test_one_worker_on_one_partition_equals_run(cluster, tmp_path, request, cli):
     chance = random.Random(2003)
     service = Deployment(
@@ -183,8 +179,9 @@ def test_one_worker_on_one_partition_equals_run(cluster, tmp_path, request, cli)
     table, expected = tmp_path / "records.jsonl", tmp_path / "expected.jsonl"
     table.write_text("".join(json.dumps(message) + "\n" for message, _ in sent))
     cli("run", table, "--config", service.config, "--predictions", expected)
-    replies_of_run = map(json.loads, expected.read_text().splitlines())
-    assert list(map(without_time, service.read())) == list(map(without_time, replies_of_run))
+    assert without_time(service.read()) == [
+        json.loads(line) for line in expected.read_text().splitlines()
+    ]
     print(verify(service, sent))
 
 
