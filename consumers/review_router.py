@@ -14,7 +14,7 @@ from streamcredal.service.kafka import route
 
 def needs_review(reply: bytes) -> bool:
     fields = json.loads(reply)
-    return bool(fields["event"] == "prediction" and len(fields["set"]) > 1)
+    return bool(fields["event"] in ("prediction", "revision") and len(fields["set"]) > 1)
 
 
 def main(config_path: str) -> None:

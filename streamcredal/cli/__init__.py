@@ -14,7 +14,7 @@ from streamcredal import __version__
 from streamcredal.cli.notices import notify
 from streamcredal.errors import StreamcredalError
 
-COMMANDS = ("demo", "run", "study", "init", "serve", "replay", "monitor", "export", "resend")
+COMMANDS = ("demo", "run", "study", "init", "serve", "replay", "monitor", "api", "export", "resend")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,6 +38,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or its idle threads spin as numpy loads
     gc.set_threshold(100_000)  # or a fifth of the start-up goes on scanning new modules
     atexit.register(gc.freeze)  # and as much again on a last collection
     try:

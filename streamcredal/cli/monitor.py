@@ -17,17 +17,7 @@ if TYPE_CHECKING:
 
 
 def add_address(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--host", default="127.0.0.1", help="default: %(default)s; there is no login"
-    )
-    parser.add_argument(
-        "--port",
-        type=int,
-        choices=range(65536),
-        metavar="N",
-        default=8050,
-        help="default: %(default)s",
-    )
+    options.add_address(parser, 8050, "there is no login")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

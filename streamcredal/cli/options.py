@@ -19,6 +19,14 @@ def at_least(least: float, kind: type = int) -> Callable[[str], Any]:
     return number
 
 
+def add_address(parser: argparse.ArgumentParser, port: int, caution: str) -> None:
+    add = parser.add_argument
+    add("--host", default="127.0.0.1", help=f"default: %(default)s; {caution}")
+    add(
+        "--port", type=int, choices=range(2**16), metavar="N", default=port, help=f"default: {port}"
+    )
+
+
 def check_outputs(inputs: list[str | None], **outputs: tuple[str | None, tuple[str, ...]]) -> None:
     """Refuse, before any work, an output with a wrong suffix or that would replace another file."""
     taken = {Path(path).resolve() for path in inputs if path}

@@ -21,6 +21,7 @@ class StartingPoint:
         self._arguments = arguments
         self._earlier: Model | None = None
         self.digest: str | None = None  # the configuration's, if there is one
+        self._paths: dict[str, str] = {}
         if arguments.config:
             if model_options.given(arguments) or arguments.classifier:
                 raise InputError(
@@ -29,7 +30,7 @@ class StartingPoint:
             config = load_config(arguments.config)
             config.model.start = arguments.model or config.model.start
             blueprint, self._earlier = Blueprint.starting(config)
-            self.digest = blueprint.digest
+            self.digest, self._paths = blueprint.digest, config.records.paths
         elif arguments.model:
             self._earlier = load(arguments.model)
         recipe = (
@@ -44,6 +45,7 @@ class StartingPoint:
         options = file_options.file_options(
             self._arguments, expected_by(earlier, complete) if earlier else None
         )
+        options.paths = self._paths
         options.while_surveying = lambda: warm_kernels(self._recipe.kind)
         return options
 

@@ -23,7 +23,7 @@ from streamcredal.tally import Tally
 
 Listener = Callable[[list[Prediction]], object]
 
-_FEATURE_LISTS = ("missing", "unseen", "out_of_range", "drifted")
+_FEATURE_LISTS = ("missing", "unseen", "out_of_range", "drifted", "censored")
 _CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", *_FEATURE_LISTS)
 _feature_lists = attrgetter(*_FEATURE_LISTS)
 
@@ -53,6 +53,9 @@ class FileRun:
             predictions = replies.predictions(
                 answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest, self._version
             )
+            for name, rows in sorted(chunk.censored.items()):
+                for i in np.flatnonzero(rows):
+                    predictions[i].censored = [*predictions[i].censored, name]
             for listener in self._listeners:
                 listener(predictions)
         self.records += len(labelled)

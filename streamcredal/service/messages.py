@@ -80,14 +80,13 @@ class Case(NamedTuple):
 class Reader:
     """Reads messages by the model's own rules."""
 
-    def __init__(self, records: RecordFields, model: Model, derivation: Derivation | None) -> None:
-        self._records, self._rules, self._derivation = records, model.rules, derivation
+    def __init__(self, records: RecordFields, model: Model) -> None:
+        self._records, self._rules = records, model.rules
         self._features = list(records.features)
         self._feature_set = frozenset(self._features)
-        self._inputs = [*self._features, *(derivation.inputs if derivation else ())]
         self._fields = FieldReader(records, records.id)
         self._numeric_text = NumericText(records.numeric, model.rules)
-        self._may_expand = bool(derivation) or not records.is_flat_json
+        self._may_expand = not records.is_flat_json
         self._labels = Labels(model.labels, declared=True, rules=model.rules)
         self._declared = {
             name: Vocabulary(name, values, model.rules)
@@ -107,8 +106,6 @@ class Reader:
             names = (*self._features, *self._records.retired)
             has_features = any(fields.get(name) is not None for name in names)
         else:
-            if self._derivation:
-                fields = self._with_derived(fields, self._derivation)
             has_features = not self._feature_set.isdisjoint(fields)
             is_label_alone = not has_features
         if self._may_expand or len(message.value or b"") > MAX_VALUE_LENGTH:
@@ -140,17 +137,10 @@ class Reader:
         return name not in self._declared or self._declared[name].text_of(value) is None
 
     def _has_any_value(self, fields: dict[str, Any]) -> bool:
-        for name in self._inputs:
+        for name in self._features:
             if name in fields and not self._is_missing(name, fields[name]):
                 return True
         return False
-
-    def _with_derived(self, fields: dict[str, Any], derivation: Derivation) -> dict[str, Any]:
-        if fields.keys().isdisjoint(derivation.inputs):
-            return fields
-        inputs = {name: fields.get(name) for name in derivation.inputs}
-        marked = {name: None for name, value in inputs.items() if self._is_missing(name, value)}
-        return fields | derivation.derive(inputs | marked)
 
     def _check_lengths(self, fields: dict[str, Any]) -> None:
         for name, declared in self._records.nominal.items():

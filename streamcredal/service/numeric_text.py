@@ -19,21 +19,28 @@ _REPORTED_COUNTS = frozenset(10**power for power in range(12))
 Names = tuple[str, ...]
 
 
+def find_text(
+    fields: dict[str, Any], numeric: Sequence[Any], rules: ReadingRules
+) -> tuple[Names, Names]:
+    """Name the numeric features that are censored, and those that are unreadable."""
+    unusable = [
+        name
+        for name in numeric
+        if isinstance(value := fields.get(name), str)
+        and not _is_number(value)
+        and not rules.is_missing(value)
+    ]
+    censored = tuple(name for name in unusable if is_censored(fields[name]))
+    return censored, tuple(name for name in unusable if name not in censored)
+
+
 class NumericText:
+    """Clears such text from a stream of messages, and doubts a sender that has nothing else."""
+
     def __init__(self, numeric: Sequence[str], rules: ReadingRules) -> None:
         self._numeric, self._rules = numeric, rules
         self._in_a_row = 0
         self._unreadable = Counter[str]()
-
-    def _unusable(self, fields: dict[str, Any]) -> list[str]:
-        """List the numeric features whose text is neither a number nor a mark of a gap."""
-        return [
-            name
-            for name in self._numeric
-            if isinstance(value := fields.get(name), str)
-            and not _is_number(value)
-            and not self._rules.is_missing(value)
-        ]
 
     def clear(self, fields: dict[str, Any]) -> tuple[Names, Names]:
         """Set such features to None. Return the censored ones, and the unreadable ones."""
@@ -43,11 +50,9 @@ class NumericText:
         else:
             if not self._in_a_row:
                 return (), ()
-        unusable = self._unusable(fields)
-        censored = tuple(name for name in unusable if is_censored(fields[name]))
-        unreadable = tuple(name for name in unusable if name not in censored)
+        censored, unreadable = find_text(fields, self._numeric, self._rules)
         self._judge_sender(fields, unreadable)
-        fields.update(dict.fromkeys(unusable))
+        fields.update(dict.fromkeys(censored + unreadable))
         return censored, unreadable
 
     def _judge_sender(self, fields: dict[str, Any], unreadable: Names) -> None:

@@ -40,7 +40,7 @@ class Processor:
     ) -> None:
         self.config, self.digest, self.model = blueprint.config, blueprint.digest, model
         self.version = ModelVersion(self.digest)
-        self.reader = Reader(self.config.records, model, None)
+        self.reader = Reader(self.config.records, model)
         self.merger = Merger(self.config.records, model.rules, self.reader, derivation)
         self.coder, self.derives = Coder(self.config.records, model), derivation is not None
         if self.config.service.explain:
@@ -91,9 +91,8 @@ class _Intake:
         answerer, explain = self._answerer, self._limits.explain
         if isinstance(case.id, str) and case.id != case.key:
             case = self._under_stored_key(case)
-        if (
-            is_marked := case.censored or case.unreadable
-        ):  # these are results, though they have no value
+        is_marked = case.censored or case.unreadable
+        if is_marked:  # these are results, though they have no value
             case = case._replace(has_features=True, is_label_alone=False)
         # What becomes of this one may depend on the counts, or on an earlier one's answer.
         if explain or case.retract or case.key in answerer.queue:

@@ -6,6 +6,7 @@ from functools import partial
 from streamcredal.errors import ServiceError
 
 _JUDGED_MESSAGES = 200
+_MEND = "Mend the configuration or the sender"
 # A sound sender causes any number of these by sending again what it has sent before.
 _REPEATS = frozenset({"already_learnt", "retracted", "not_learnt", "unknown_id"})
 
@@ -13,8 +14,8 @@ _REPEATS = frozenset({"already_learnt", "retracted", "not_learnt", "unknown_id"}
 class RefusalGuard:
     """Judges the latest messages. Repeats count neither for the sender nor against it."""
 
-    def __init__(self, limit: float) -> None:
-        self._limit = limit
+    def __init__(self, limit: float, messages: str = "messages", remedy: str = _MEND) -> None:
+        self._limit, self._messages, self._remedy = limit, messages, remedy
         self._reasons: deque[str | None] = deque(maxlen=_JUDGED_MESSAGES)
         self.accepted = partial(self._reasons.append, None)  # quicker than a method
 
@@ -28,7 +29,7 @@ class RefusalGuard:
             return None
         ((commonest, _),) = Counter(filter(None, self._reasons)).most_common(1)
         return ServiceError(
-            f"{refused} of the last {len(self._reasons)} messages were refused, mostly as "
-            f"{commonest}. Mend the configuration or the sender; or, to turn them all into dead "
-            "letters, set stop_when_refused = 0 under [service]"
+            f"{refused} of the last {len(self._reasons)} {self._messages} were refused, mostly as "
+            f"{commonest}. {self._remedy}; or, to turn them all into dead letters, set "
+            "stop_when_refused = 0 under [service]"
         )

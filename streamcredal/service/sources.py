@@ -1,19 +1,17 @@
 """Turning a source topic's messages into flat ones for the records topic. It knows no Kafka."""
 
-from collections import Counter, deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError, ServiceError
+from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
 from streamcredal.schema.paths import Expression
 from streamcredal.service.config import Config
 from streamcredal.service.config.records import RETRACT
 from streamcredal.service.config.sources import SourceTopic
 from streamcredal.service.decoding.fields import FieldReader, flat_message
 from streamcredal.service.messages import DeadLetter, Message
-
-_JUDGED_MESSAGES = 200
+from streamcredal.service.refusals import RefusalGuard
 
 
 @dataclass
@@ -31,8 +29,11 @@ class Translator:
         self._reader = FieldReader(source, config.records.id)
         self._names = [*config.records.names, *inputs]
         self._where = None if source.where is None else Expression("where", source.where)
-        self._refused_share = config.service.stop_when_refused
-        self._refusals: deque[str | None] = deque(maxlen=_JUDGED_MESSAGES)
+        self._guard = RefusalGuard(
+            config.service.stop_when_refused,
+            f"messages of the source {source.topic}",
+            "Mend its format or its paths, or skip what is not wanted with `where`",
+        )
 
     def translate(
         self,
@@ -49,10 +50,11 @@ class Translator:
                     result.skipped += 1
                 else:
                     result.messages.append(self._flat(message, fields, message_bytes))
-                    self._refusals.append(None)
+                    self._guard.accepted()
             except InputError as error:
                 result.dead_letters.append(DeadLetter.of(message, error, dead_letter_bytes))
-                self._note_refusal(error.reason)
+                if halt := self._guard.refused(error.reason):
+                    raise halt from None
         return result
 
     def _wanted_fields(self, message: Message) -> dict[str, Any] | None:
@@ -82,14 +84,3 @@ class Translator:
         if len(flat) > room:
             raise LimitError(f"the configured fields take over {room:,} bytes, the limit")
         return key.encode(), flat
-
-    def _note_refusal(self, reason: str) -> None:
-        self._refusals.append(reason)
-        reasons = Counter(filter(None, self._refusals))
-        if self._refused_share and reasons.total() >= self._refused_share * _JUDGED_MESSAGES:
-            raise ServiceError(
-                f"{reasons.total()} of the last {len(self._refusals)} messages of the source "
-                f"{self._source.topic} were refused, mostly as {reasons.most_common(1)[0][0]}. "
-                "Mend its format or its paths, or skip what is not wanted with `where`; "
-                "stop_when_refused = 0 under [service] would make dead letters of them all"
-            )

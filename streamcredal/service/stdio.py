@@ -9,7 +9,7 @@ import msgspec
 
 from streamcredal.errors import MAX_MESSAGE_BYTES
 from streamcredal.service.blueprint import Blueprint
-from streamcredal.service.config import Config
+from streamcredal.service.config import Config, OwnDecoders
 from streamcredal.service.ledger import IDS_IN_A_BLOCK, Ledger
 from streamcredal.service.messages import Derivation
 from streamcredal.service.processor import Processor
@@ -38,8 +38,11 @@ def serve_stdio(
     source: io.BufferedIOBase,
     sink: IO[bytes],
     derivation: Derivation | None = None,
+    decoder: OwnDecoders | None = None,
 ) -> None:
     """Write a reply or a dead letter for each line that is not blank, in order."""
+    config = config.with_decoder(decoder)
+    config.check_paths(derivation.inputs if derivation else ())
     processor = Processor(*Blueprint.starting(config), derivation)
     ledger, encoder, read = Ledger(config.service), msgspec.json.Encoder(), 0
     for lines in _arrived_lines(source):

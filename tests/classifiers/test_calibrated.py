@@ -55,6 +55,7 @@ def test_it_equals_its_slow_twin(seed):
         {},
         {"pairs": True, "costs": {"VD": 4}},
         {"coverage": {"AD": 0.9}, "guarded": False},
+        {"classes": ["AD", "CBS", "DLB", "VD", "never seen"]},
         {"window": 3, "pairs": True},
         {"window": 200, "pairs": True, "coverage": 0.9},
     ],

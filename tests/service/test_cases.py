@@ -10,7 +10,6 @@ import streamcredal as sc
 from streamcredal.monitor.tracker import Tracker
 from streamcredal.schema import vocabulary
 from streamcredal.service import Derivation
-from streamcredal.service.messages import Reader
 from streamcredal.service.shards import Shard, whole_model
 from tests.deployment import RECORDS, messages_of
 from tests.samples import counts_by_name, mixed_stream, shared
@@ -111,23 +110,14 @@ def test_a_feature_is_derived_from_inputs_in_separate_messages(tmp_path, transfo
     assert "Patient" not in str(service.log)
 
 
-def test_a_censored_or_unreadable_result_is_named_until_it_is_replaced(service, monkeypatch):
-    read = Reader.read
-
-    def marking(reader, message):
-        case = read(reader, message)
-        return case._replace(
-            **{k: tuple(case.fields.get(k, ())) for k in ("censored", "unreadable")}
-        )
-
-    monkeypatch.setattr(Reader, "read", marking)
-    service({"id": 1, "age": None, "score": None, "censored": ["age"], "unreadable": ["score"]})
+def test_a_censored_or_unreadable_result_is_named_until_it_is_replaced(service):
+    service({"id": 1, "age": "<18", "score": "haemolysed"})
     service.restart()
     answers = service(
         {"id": 1, "site": "a"},
         {"id": 1, "age": 70},
         {"id": 1, "score": None},
-        WHOLE | {"id": 2, "censored": ["score"]},
+        WHOLE | {"id": 2, "score": ">1000"},
     )
     assert [(answer.get("censored"), answer.get("unreadable")) for answer in answers] == [
         (["age"], ["score"]),

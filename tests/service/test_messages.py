@@ -13,6 +13,7 @@ from streamcredal.errors import InputError, ServiceError
 from streamcredal.schema.paths import Paths
 from streamcredal.service import Derivation, load_config
 from streamcredal.service.blueprint import Blueprint
+from streamcredal.service.merging import Merger
 from streamcredal.service.messages import Reader
 from streamcredal.service.numeric_text import UNREADABLE_IN_A_ROW
 from streamcredal.service.stdio import Line, serve_stdio
@@ -30,11 +31,13 @@ def configure(tmp_path):
 
 
 def reading(config, derivation=None):
-    reader = Reader(config.records, Blueprint(config).build(), derivation)
+    model = Blueprint(config).build()
+    reader = Reader(config.records, model)
+    merger = Merger(config.records, model.rules, reader, derivation)
 
     def read(value, key=None):
         raw = json.dumps(value).encode() if isinstance(value, dict) else value
-        return reader.read(Line(raw, 0, key=key))
+        return merger.with_derived(reader.read(Line(raw, 0, key=key)), None)[0]
 
     return read
 

@@ -174,7 +174,7 @@ BAD_MESSAGES = [
     (b'{"id": 1, "age":' + b"[" * 100_000, "too_deep"),
     (b'{"id": 1, "age": 70, "diagnosis": "SECRET"}', "unknown_class"),
     (b'{"id": 1, "age": 70, "diagnosis": ["AD"]}', "unknown_class"),
-    (b'{"id": 1, "age": "SECRET", "site": "new", "diagnosis": "AD"}', "not_a_number"),
+    (b'{"id": 1, "age": true, "site": "SECRET", "diagnosis": "AD"}', "not_a_number"),
     (b'{"id": 1, "site": {"SECRET": 1}}', "invalid_value"),
     (b'{"id": 1, "tremor": "SECRET"}', "undeclared_value"),
     (b'{"id": 1, "name": "SECRET"}', "no_features"),

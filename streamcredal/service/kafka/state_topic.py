@@ -167,6 +167,13 @@ class Replica:
         if self._apply(self._writes(records, from_start=False), self.model):
             self.sum_shards()
 
+    def take_lowest_account(self) -> None:
+        """Fit the model for use outside the service, where there is no shard's own account."""
+        used = [shard.model.account for shard in self.shards if shard.model.n_learnt]
+        self.model.account = {
+            key: min((account[key] for account in used), default=0.0) for key in self.model.account
+        }
+
     def _writes(self, records: Iterable[Any], from_start: bool) -> dict[int, list[Write]]:
         """Return the writes that some records complete, by shard."""
         writes: dict[int, list[Write]] = {}
@@ -228,9 +235,5 @@ def committed_replica(config: Config, clients: Clients) -> Replica:
     for p, offset in replica.group_offsets.items():
         if offset.offset > replica.shards[p].progress.next_offset:
             raise topics.state_lost(clients, "is behind the group's offsets")
-    # The shards' accounts differ; the file gets the most cautious of those in use.
-    used = [shard.model.account for shard in replica.shards if shard.model.n_learnt]
-    replica.model.account = {
-        key: min((account[key] for account in used), default=0.0) for key in replica.model.account
-    }
+    replica.take_lowest_account()
     return replica

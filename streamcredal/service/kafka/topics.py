@@ -245,5 +245,6 @@ def repartitioned(records: Topic, before: int, other: str) -> ServiceError:
     return ServiceError(
         f"the partition count of {records.name} is {records.partitions}, but that of {other} is "
         f"{before}; labels would no longer reach their records. Run `streamcredal export`, and "
-        "start a new group on a new records topic from that model"
+        "start a new group on a new records topic from that model, which carries the waiting "
+        "records over"
     )
