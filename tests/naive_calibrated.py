@@ -1,6 +1,6 @@
 """A slow, obvious twin of the calibrated classifier and its guard, which keeps every record.
 
-It follows docs/model.md, on streams too short and too steady for a value to be set aside.
+It follows docs/calibrated.md, on streams too short and too steady for a value to be set aside.
 """
 
 import itertools

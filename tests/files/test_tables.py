@@ -211,7 +211,7 @@ def test_a_number_can_stand_for_missing(answers, mark, decimal):
         ("t.csv", text(HEADER, *(f"Doe {i}, J{row}" for i, row in enumerate(ROWS))), "ragged row"),
         ("t.parquet", CLEAN, "not of that type"),
         ("t.xlsx", CLEAN, "workbook cannot be read"),
-        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-200], "damaged"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-200], "damaged"),
         ("t.arff", CLEAN, "no @data line"),
     ],
     ids=lambda value: str(value)[:25],

@@ -12,54 +12,15 @@ import threading
 import time
 from contextlib import contextmanager
 
-import pytest
-
-from scripts.kafka_broker import Cluster, UnavailableError
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import mixed_stream
 from tests.service.kafka.faults import STEPS
+from tests.service.kafka.killing import LONG, QUICK, SESSION_SECONDS, SWEEP, await_fault, start
 from tests.service.kafka.verifier import verify, without_time
 
-LONG = "STREAMCREDAL_CHAOS_KILLS" in os.environ
 KILLS = int(os.environ.get("STREAMCREDAL_CHAOS_KILLS", len(STEPS) + 2))
 CREW = 4
-# The time-outs are short, so that a kill costs a few seconds rather than twenty.
-SESSION_SECONDS = 2
-QUICK = f"""
-patience_seconds = 120
-[kafka.client]
-session_timeout_ms = {SESSION_SECONDS}000
-heartbeat_interval_ms = 200
-transaction_timeout_ms = 3000
-"""
-SWEEP = "transaction.abort.timed.out.transaction.cleanup.interval.ms"
-BROKERS = {
-    "group.min.session.timeout.ms": "1000",
-    "broker.heartbeat.interval.ms": "500",
-    "broker.session.timeout.ms": "5000",
-    SWEEP: "500",
-}
 CALIBRATED = RECORDS + '[model]\nclassifier = "calibrated"\n'
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory, unavailable):
-    try:
-        made = Cluster(tmp_path_factory.mktemp("kafka"), 3 if LONG else 1, BROKERS)
-    except UnavailableError as error:
-        unavailable(str(error))
-    with made:
-        yield made
-
-
-def start(service, step=None, after_commits=0, name="SIGKILL"):
-    arm = f"from tests.service.kafka.faults import arm; arm({step!r}, {after_commits}, {name!r})"
-    return service.fork(after=arm)
-
-
-def await_fault(service, worker, fault):
-    wait_until(lambda: fault in worker.log or worker.poll() is not None, 120, service.logs)
-    assert fault in worker.log, worker.log
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import threading
 from contextlib import closing
 
 import pytest
-from kafka import OffsetAndMetadata
 from kafka.admin import (
     ACL,
     ACLOperation,
@@ -18,11 +17,12 @@ from kafka.admin import (
 from scripts.kafka_broker import free_port
 from streamcredal.errors import ServiceError
 from streamcredal.service import load_config
+from streamcredal.service.api.asking import Responder
 from streamcredal.service.kafka import export, replay, resend
+from streamcredal.service.kafka.following import follow
 from streamcredal.service.kafka.tailing import tail
-from streamcredal.service.kafka.transactions import TransactionLoop
-from streamcredal.service.kafka.watchdog import Vitals, watch
-from tests.deployment import Deployment, wait_until
+from streamcredal.service.kafka.watchdog import Vitals
+from tests.deployment import RECORDS, Deployment, wait_until
 from tests.samples import ROOT
 from tests.service.kafka.loops import in_thread, routing
 
@@ -31,7 +31,17 @@ RIGHTS = re.findall(
     (ROOT / "docs" / "operations.md").read_text("utf-8"),
     re.MULTILINE,
 )
-ACCOUNTS = ["worker", "forwarding", "router", "resend", "monitor", "export", "replay", "blind"]
+ACCOUNTS = [
+    "worker",
+    "forwarding",
+    "router",
+    "resend",
+    "monitor",
+    "export",
+    "api",
+    "replay",
+    "blind",
+]
 
 
 class Secured(Deployment):
@@ -54,12 +64,12 @@ class Secured(Deployment):
         assert not self.admin.create_acls(acls)["failed"]
         wait_until(lambda: self.admin.describe_acls(acls[-1])[0])
 
-    def log_in(self, account):
+    def log_in(self, account, more=""):
         client = (
             '[kafka.client]\nsecurity_protocol = "SASL_PLAINTEXT"\nsasl_mechanism = "PLAIN"\n'
             f'sasl_plain_username = "{account}"\nsasl_plain_password = "test"'
         )
-        self.configure(kafka=client, address=self.login_address)
+        self.configure(RECORDS + more, kafka=client, address=self.login_address)
         return load_config(self.config)
 
 
@@ -86,30 +96,6 @@ def rights_of(*programs):
     return [right for program, *right in RIGHTS if program in programs]
 
 
-class Forwarding(TransactionLoop):
-    """The least that a loop does which copies a further source to the records topic."""
-
-    def _process(self, polled):
-        if polled:
-            messages = [(r.key, r.value) for records in polled.values() for r in records]
-            self._begin().send(self._clients.settings.records, messages)
-            self._commit({p: OffsetAndMetadata(polled[p][-1].offset + 1) for p in polled})
-
-    def _check_topics(self):
-        pass
-
-    def _input_lost(self):
-        return ServiceError("lost")
-
-
-def forwarding(config, source):
-    def work(stop):
-        vitals, group = Vitals(stop), f"{config.kafka.group}.sources"
-        watch(lambda c: Forwarding(c, vitals, group, [source]).run(), vitals, config.kafka)
-
-    return in_thread(work)
-
-
 def test_the_documented_rights_are_enough_and_a_missing_one_is_named(service):
     for account in ACCOUNTS[:-1]:
         programs = ["worker", account] if account == "forwarding" else [account]
@@ -134,11 +120,17 @@ def test_the_documented_rights_are_enough_and_a_missing_one_is_named(service):
     record = b'{"id": 1, "age": 70, "diagnosis": "AD"}'
     assert replay(service.log_in("replay"), [(b"1", record), (b"2", b"{broken")]) == 2
     service.producer.send(source, b'{"id": 3, "age": 70}', b"3").get()
-    with forwarding(service.log_in("forwarding"), source), routing(service.log_in("router")):
+    service.log_in("forwarding", f'[[sources]]\ntopic = "{source}"')
+    forwarder = service.fork().await_log("Forwarding partitions")
+    with routing(service.log_in("router")):
         assert [reply["id"] for reply in service.read("review", 2, 20)] == [1, 3]
+    forwarder.leave()
     service.read("dead_letters", 1)
     assert resend(service.log_in("resend"), "invalid_json") == (1, 0)
     assert export(service.log_in("export")).n_learnt == 1
+    config, responder = service.log_in("api"), Responder()
+    with in_thread(lambda stop: follow(config, responder, Vitals(stop))):
+        wait_until(lambda: responder.model and responder.answer({}).learnt == 1, 20)
     with closing(tail(service.log_in("monitor"), threading.Event())) as batches:
         wait_until(lambda: next(batches).replies, 20)
     with pytest.raises(ServiceError, match="AuthorizationFailed"):
