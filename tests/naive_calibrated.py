@@ -149,7 +149,6 @@ class Calibrated:
 
     def learn(self, x, y):
         p, truth = self.weigh(x), np.array([c == y for c in self.classes])
-        met = p * [c == y or any(c == label for _, label in self.records) for c in self.classes]
 
         def slope_and_curvature(z):
             return z[truth][0] - p @ z, max(p @ z**2 - (p @ z) ** 2, 0)
@@ -162,7 +161,7 @@ class Calibrated:
         )
         for f, inputs in self.inputs.items():
             load += sum(
-                met * (1 - met) * inputs**2 / [self.slopes[f, c].precision for c in self.classes]
+                p * (1 - p) * inputs**2 / [self.slopes[f, c].precision for c in self.classes]
             )
         for name, weight in self.shared.items():
             g, h = slope_and_curvature(self.sums[name])
@@ -173,7 +172,7 @@ class Calibrated:
             weight.sharpen((h + g * g) / 2)
             weight.scale(g / weight.precision / (1 + load))
         for i, (c, residual, variance) in enumerate(
-            zip(self.classes, truth - met, met * (1 - met), strict=True)
+            zip(self.classes, truth - p, p * (1 - p), strict=True)
         ):
             self.biases[i].sharpen(variance)
             self.biases[i].value += residual / self.biases[i].precision

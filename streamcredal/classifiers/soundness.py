@@ -27,7 +27,12 @@ def is_sound(state: State) -> bool:
         and all(_are_numbers(scores, 0, SCORE_BINS) for scores in state.scores.values())
         and all(_is_feature_sound(feature, state) for feature in state.counted)
         and (state.window is None or _is_window_sound(state.window, state))
-        and (state.weights is None or _are_weights_sound(state.weights, state))
+        and (state.weights is None or _are_weights_sound(state.weights, state, state.classes))
+        and _are_names(state.unmet)
+        and (
+            state.unmet_weights is None
+            or _are_weights_sound(state.unmet_weights, state, state.unmet)
+        )
         and (state.pairs is None or _are_pairs_sound(state.pairs, state))
     )
 
@@ -118,8 +123,8 @@ def _is_window_sound(window: CountDelta, state: State) -> bool:
     )
 
 
-def _are_weights_sound(weights: Weights, state: State) -> bool:
-    features, classes = len(state.counted), len(state.classes)
+def _are_weights_sound(weights: Weights, state: State, labels: list[Any]) -> bool:
+    features, classes = len(state.counted), len(labels)
     return (
         _are_numbers(weights.shared, 1e-9, 2, FIRST_PAIR)
         and _are_numbers(weights.views, 1e-9, 2, features, 2)

@@ -14,6 +14,7 @@ from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.cuts import Bins
 
 _LONGEST_GAP = 20_000
+_SETTLING = 20
 
 
 def next_recut(seen: int) -> int:
@@ -46,7 +47,11 @@ def recut(counts: Counts, early: bool = False) -> None:
     progress, rule = counts.table.progress[0], counts.rule
     progress.unsettled, progress.next_recut = 0, next_recut(int(progress.seen))
     progress.patience = 2 * progress.patience if early else FIRST_PATIENCE
-    if not early:
+    if early:  # these cuts rest on a few moved values, so they are soon drawn again
+        progress.next_recut = min(
+            progress.next_recut, progress.seen + _SETTLING * progress.patience
+        )
+    else:
         counts.table.features["doubt"] = 1
     if counts.window:  # the cuts must keep up with what it holds
         progress.next_recut = min(progress.next_recut, progress.seen + counts.window.stride)

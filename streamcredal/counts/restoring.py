@@ -52,6 +52,10 @@ def restore_state(counts: Counts, state: State) -> None:
         return
     _restore_cuts(counts, state, classes)
     if isinstance(rule, Calibration) and state.weights:
+        if state.unmet_weights:
+            unmet = np.array([*map(counts.labels.code, state.unmet)], np.int64)
+            still_declared = state.unmet_weights.of_classes(unmet >= 0)
+            weights.restore_weights(rule, still_declared, features, unmet[unmet >= 0])
         weights.restore_weights(rule, state.weights, features, classes)
         if len(rule.paired) and state.pairs:
             restore_pairs(rule, state.pairs, counts.positions, counts.vocabularies, classes)

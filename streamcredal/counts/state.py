@@ -57,7 +57,7 @@ class NumericState(msgspec.Struct, tag="numeric"):
 
 
 class State(msgspec.Struct):
-    """All that a model has learnt. Whatever has no record is left out."""
+    """All that a model has learnt. Whatever has no record has no counts here."""
 
     classes: list[Any]
     class_counts: Ints
@@ -73,6 +73,8 @@ class State(msgspec.Struct):
     scores: dict[str, Floats] = {}
     weights: Weights | None = None
     pairs: Pairs | None = None
+    unmet: list[Any] = []  # declared classes with no record, whose weights have moved all the same
+    unmet_weights: Weights | None = None
     spare_misses: float = 0.0  # format 1's one balance
 
     def __post_init__(self) -> None:
@@ -93,6 +95,7 @@ class State(msgspec.Struct):
             counted=list(compress(self.counted, kept)),
             window=self.window and self.window.without(features),
             weights=self.weights and self.weights.of_features(kept),
+            unmet_weights=self.unmet_weights and self.unmet_weights.of_features(kept),
             pairs=self.pairs and self.pairs.without(features),
         )
 
@@ -118,6 +121,9 @@ def state_of(counts: Counts) -> State:
     )
     if isinstance(rule, Calibration):
         state.weights = weights_of(rule, learnt, classes)
+        if unmet := [c for c in counts.known_classes() if not table.class_counts[c]]:
+            state.unmet = [counts.classes[c] for c in unmet]
+            state.unmet_weights = weights_of(rule, learnt, np.array(unmet))
         if len(rule.paired):
             state.pairs = pairs_of(rule, names, counts.vocabularies, classes)
     return state

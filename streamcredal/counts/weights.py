@@ -26,7 +26,7 @@ from streamcredal.kernels.calibration import (
     VALUE,
     Calibration,
 )
-from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.arrays import Bools, Floats, Ints
 
 _UNTRAINED_WEIGHT = math.exp(-0.4)  # of counts that come with no weights, which are overconfident
 _PRECISION_AFTER_A_MOVE = 20.0
@@ -81,6 +81,9 @@ class Weights(msgspec.Struct):
 
     def of_features(self, kept: list[bool]) -> "Weights":
         return Weights(self.shared, self.views[:, kept], self.slopes[:, kept], self.biases)
+
+    def of_classes(self, kept: Bools) -> "Weights":
+        return Weights(self.shared, self.views, self.slopes[:, :, kept], self.biases[:, kept])
 
 
 def _views(rule: Calibration) -> Floats:

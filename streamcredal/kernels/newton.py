@@ -68,13 +68,11 @@ def _step_shared(rule: Calibration, evidence: Evidence, p: Floats, label: int) -
 
 
 @step
-def _step(table: CountTable, rule: Calibration, evidence: Evidence, p: Floats, label: int) -> None:
+def _step(rule: Calibration, evidence: Evidence, p: Floats, label: int) -> None:
     sizes, slopes, curvatures = evidence.sizes[0], evidence.gradients[0], evidence.gradients[1]
     residuals, variances = evidence.spare[0], evidence.spare[1]
     for c in range(len(p)):
-        # A class with no record keeps its first weights, so a saved state need not hold them.
-        share = p[c] if c == label or table.class_counts[c] else 0.0
-        residuals[c], variances[c] = (c == label) - share, share * (1 - share)
+        residuals[c], variances[c] = (c == label) - p[c], p[c] * (1 - p[c])
 
     # Many small steps in one direction add up to a large one, so all are damped by their sum.
     load = _step_shared(rule, evidence, p, label)
@@ -115,7 +113,7 @@ def learn(
     if is_class(table, label):
         if leader == NO_LABEL:
             weigh(table, rule, work, evidence)
-        _step(table, rule, evidence, work.probabilities, label)
+        _step(rule, evidence, work.probabilities, label)
     for c in range(len(table.class_counts)):
         recent = rule.biases[RECENT, c] * (1 - 1 / GREATEST_PRECISION)
         rule.biases[RECENT, c] = (recent if recent > 1e-100 else 0.0) + (c == label)

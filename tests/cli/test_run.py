@@ -55,7 +55,9 @@ def test_pictures(cli, table, name, start):
 
 
 def test_predictions_equal_those_of_serve(cli, table, tmp_path):
-    FRAME.assign(diagnosis=FRAME.diagnosis.mask(FRAME.index % 4 == 0)).to_csv(table, index=False)
+    labels = FRAME.diagnosis.mask(FRAME.index % 4 == 0)
+    ages = FRAME.age.astype(object).mask(FRAME.index % 50 == 7, ">89")
+    FRAME.assign(diagnosis=labels, age=ages).to_csv(table, index=False)
     config = tmp_path / "config.toml"
     config.write_text(cli("init", table, "--target", "diagnosis"))
     summary = json.loads(
@@ -70,6 +72,16 @@ def test_predictions_equal_those_of_serve(cli, table, tmp_path):
         check=True,
     )
     assert re.sub('"time":"[^"]+",', "", served.stdout) == (tmp_path / "p.jsonl").read_text()
+    assert served.stdout.count('"censored":["age"]') == 6
+
+
+def test_a_configuration_reads_a_nested_file_through_its_paths(cli, table, tmp_path):
+    nested, config = tmp_path / "nested.jsonl", tmp_path / "config.toml"
+    rows = ({"exam": x, "outcome": {"diagnosis": y}} for x, y in zip(X, Y, strict=True))
+    nested.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    config.write_text(cli("init", nested, "--target", "diagnosis"))
+    flat = cli("run", table, "--target", "diagnosis", "--json")
+    assert cli("run", nested, "--config", config, "--json") == flat
 
 
 def test_saving_and_resuming_equals_one_run(cli, table, tmp_path):

@@ -209,9 +209,10 @@ def test_a_rare_class_and_unusable_features_are_shown(page, launch, promtool, tm
 def test_the_csv_ends_with_the_unusable_features(tmp_path):
     with prediction_writer(str(tmp_path / "p.csv")) as write:
         write(troubled_replies()[599:601])
-    assert pd.read_csv(tmp_path / "p.csv", na_filter=False).iloc[:, -2:].to_dict("list") == {
+    assert pd.read_csv(tmp_path / "p.csv", na_filter=False).iloc[:, -3:].to_dict("list") == {
         "out_of_range": ["", "<i>glu</i>"],
         "drifted": ["", "bmi|age"],
+        "censored": ["", ""],
     }
 
 
