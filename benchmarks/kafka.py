@@ -23,6 +23,8 @@ RECORDS = f"""[records]
 target = "label"
 classes = [0, 1, 2, 3]
 numeric = {[f"f{i}" for i in range(18)]}
+[model]
+classifier = "calibrated"
 """
 TUNED = {"metrics_enabled": False}
 

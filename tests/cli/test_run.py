@@ -79,9 +79,11 @@ def test_a_configuration_reads_a_nested_file_through_its_paths(cli, table, tmp_p
     nested, config = tmp_path / "nested.jsonl", tmp_path / "config.toml"
     rows = ({"exam": x, "outcome": {"diagnosis": y}} for x, y in zip(X, Y, strict=True))
     nested.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    config.write_text(cli("init", nested, "--target", "diagnosis"))
-    flat = cli("run", table, "--target", "diagnosis", "--json")
-    assert cli("run", nested, "--config", config, "--json") == flat
+    figures = []
+    for path in (table, nested):
+        config.write_text(cli("init", path, "--target", "diagnosis"))
+        figures.append(cli("run", path, "--config", config, "--json"))
+    assert figures[0] == figures[1]
 
 
 def test_saving_and_resuming_equals_one_run(cli, table, tmp_path):

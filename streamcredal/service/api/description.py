@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from streamcredal import __version__
 from streamcredal.classifiers.interface import Model
 from streamcredal.report.dashboard import page
 from streamcredal.service.api.asking import Answer
 
+_INTERFACE_VERSION = "1"
 _SUMMARY = "Answer one record with the classes that cannot be ruled out. Nothing is learnt or kept."
 _REFUSALS = {
     "400": "The body is not one JSON object.",
@@ -64,7 +64,7 @@ def openapi(model: Model | None, has_token: bool) -> dict[str, Any]:
     }
     return {
         "openapi": "3.1.0",
-        "info": {"title": "streamcredal", "version": __version__},
+        "info": {"title": "streamcredal", "version": _INTERFACE_VERSION},
         "paths": {"/classify": {"post": classify}, "/health": {"get": health}},
         "components": {
             "schemas": schemas,
