@@ -106,7 +106,8 @@ class _Intake:
         derived = None
         if self._derives:
             case, derived = self._merger.with_derived(case, stored)
-        is_final = case.label != NO_LABEL and self._merger.is_whole(case)
+        is_one_message = stored is None and not case.is_label_alone
+        is_final = case.label != NO_LABEL and (is_one_message or self._merger.is_whole(case))
         if is_final and self._has_fast_path and stored is None and id_hash not in ledger.learnt:
             row, left_out = self._coder.encode(case.fields, case.label)
             extras = Extras(left_out=left_out) if left_out or is_marked else None

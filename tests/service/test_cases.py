@@ -51,13 +51,13 @@ def test_a_late_label_is_judged_by_the_answer_to_the_latest_results(service):
 
 
 def test_a_whole_labelled_record_stores_nothing_and_an_open_case_closes(service):
-    service(WHOLE)
+    service(WHOLE, {"id": 3, "age": 70, "diagnosis": "AD"})
     assert service.log == []
     answers = service({"id": 2, "diagnosis": "VD"}, {"id": 2, "age": 60}, {"id": 2, "site": "b"})
     assert kinds(answers) == ["early_label", "prediction", "revision"]
     tracker = Tracker()
     tracker.update(answers)
-    assert (tracker.total().summary()["records"], tracker.learnt, tracker.waiting) == (1, 2, 0)
+    assert (tracker.total().summary()["records"], tracker.learnt, tracker.waiting) == (1, 3, 0)
     assert service(now=31 * DAY) == []
     assert not any(dict(service.log).values())
     assert kinds(service({"id": 2, "score": 1}, now=31 * DAY)) == ["already_learnt"]
@@ -192,8 +192,9 @@ def test_a_flood_of_values_stops_nothing_and_loses_no_patient(tmp_path, monkeypa
     assert len(counts_by_name(sc.load(tmp_path / "total.model"))["site"]) == 40
     for delta in second.output.deltas:  # as when it follows the other's commits
         first.blueprint.apply(delta, first.model)
-    last, piece = typos[0][-1], {"id": "p", "site": "TYPO", "diagnosis": "AD"}
-    assert kinds(first(last | RETRACT, last, piece, piece, {"id": "p", "age": 70})) == [
-        *["retraction", "retracted", "prediction", "already_learnt", "revision"]
+    last, piece = typos[0][-1], {"id": "p", "site": "TYPO"}
+    pieces = {"id": "p", "diagnosis": "AD"}, piece, piece, {"id": "p", "age": 70}
+    assert kinds(first(last | RETRACT, last, *pieces)) == [
+        *["retraction", "retracted", "early_label", "prediction", "already_learnt", "revision"]
     ]
     assert first.model.n_learnt == 500
