@@ -44,12 +44,8 @@ class NumericText:
 
     def clear(self, fields: dict[str, Any]) -> tuple[Names, Names]:
         """Set such features to None. Return the censored ones, and the unreadable ones."""
-        for name in self._numeric:  # quicker than any(), and every message comes this way
-            if type(fields.get(name)) is str:
-                break
-        else:
-            if not self._in_a_row:
-                return (), ()
+        if not self._in_a_row and str not in map(type, map(fields.get, self._numeric)):
+            return (), ()  # nearly every message
         censored, unreadable = find_text(fields, self._numeric, self._rules)
         self._judge_sender(fields, unreadable)
         fields.update(dict.fromkeys(censored + unreadable))
