@@ -40,7 +40,7 @@ def dict_ratio(X, y, peer):
             model.learn_one(x, label)
         part = stream[half : half + timed]
         rates.append(len(part) / seconds(lambda m=model, p=part: classify_then_learn(m, p), 1))
-    return f"{rates[0] / rates[1]:.0f}×"
+    return f"{rates[0] / rates[1]:.1f}×"
 
 
 def frame_ratio(X, y, peer, filled, **settings):

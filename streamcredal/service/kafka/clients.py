@@ -13,7 +13,7 @@ from streamcredal.errors import InputError, ServiceError
 from streamcredal.service.config.kafka import Kafka
 from streamcredal.service.kafka.client_log import set_client_log
 from streamcredal.service.kafka.internals import AdminClient, Consumer, Producer
-from streamcredal.service.kafka.refusals import raise_if_refused
+from streamcredal.service.kafka.refused_sends import raise_if_refused
 
 LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
 # The broker ends a killed worker's transaction within its time-out and a 10 s sweep.

@@ -14,7 +14,7 @@ from streamcredal.service.kafka.bookmarks import Bookmarks
 from streamcredal.service.kafka.clients import Clients, Outbox
 from streamcredal.service.kafka.compaction import FILLER, QuietPartitions
 from streamcredal.service.kafka.membership import Assignment, Membership
-from streamcredal.service.kafka.refusals import RefusedError
+from streamcredal.service.kafka.refused_sends import RefusedError
 from streamcredal.service.kafka.setbacks import Setbacks
 from streamcredal.service.kafka.topics import server_option
 from streamcredal.service.kafka.watchdog import Vitals
