@@ -28,7 +28,7 @@ class CalibratedCredalClassifier(CountingClassifier):
         As for `NaiveCredalClassifier`.
     pairs
         Also weigh each pair of the twelve most informative features. It helps where features
-        interact, and takes a few times as long.
+        interact, and takes up to twice as long.
 
     Examples
     --------
