@@ -24,13 +24,14 @@ _GROUPED = {
 }
 _DECIMAL = {mark: re.compile(rf"[+-]?\d*[{mark}]\d+(?:[eE][+-]?\d+)?") for mark in (".", ",")}
 _PLAIN_DIGITS = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF0B, 0xFF1A)}}
+_MOST_CODES = 10  # more distinct cells like "1,5" are measurements, not lists of codes
 _OTHER = {".": ",", ",": "."}
 
 
 def decimal_mark(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
     """Tell from columns' distinct cells whether decimals follow a point or a comma."""
     sure: set[str] = set()
-    unsure = None
+    unsure = measured_with_commas = None
     for name, cells in columns:
         texts = [cell for cell in cells if isinstance(cell, str) and not is_missing(cell)]
         texts = [text for text in texts if not is_censored(text)]
@@ -42,11 +43,18 @@ def decimal_mark(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
         ]
         if 2 * (len(marked) + sum(text.lstrip("+-").isdigit() for text in texts)) <= len(texts):
             continue  # words, of which a few look like numbers
+        if sum(mark == "," for mark, _ in marked) > _MOST_CODES:
+            measured_with_commas = name
         for mark, text in marked:
             if not _GROUPED[_OTHER[mark]].fullmatch(text):
                 sure.add(mark)
             elif mark == ",":
                 unsure = name, text
+    if measured_with_commas and len(sure) > 1:
+        raise InputError(
+            f"column {measured_with_commas!r} has decimal commas, but the file has decimal points "
+            "too; write them alike or, if the commas part codes, use --decimal ."
+        )
     if unsure and not sure:
         raise InputError(
             f"column {unsure[0]!r} has {unsure[1]!r}, where the comma may mark decimals or "

@@ -209,6 +209,11 @@ def test_a_number_can_stand_for_missing(answers, mark, decimal):
         ("t.json", "[]", "no records"),
         ("t.jsonl", JSON_LINES.encode() * 9 + b'{"site": "\xe9"}', "--encoding"),
         ("t.csv", text(HEADER, *(f"Doe {i}, J{row}" for i, row in enumerate(ROWS))), "ragged row"),
+        (
+            "t.csv",
+            text("age;score;diagnosis", *(f"{60 + i},5;{i}.5;{'AB'[i % 2]}" for i in range(20))),
+            "'age' has decimal commas, but the file has decimal points",
+        ),
         ("t.parquet", CLEAN, "not of that type"),
         ("t.xlsx", CLEAN, "workbook cannot be read"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-200], "damaged"),
