@@ -33,7 +33,7 @@ def _apply_weights(rule: Calibration, evidence: Evidence) -> None:
     for c in range(classes):
         sums[OVERALL, c] = sums[AGAINST, c] = sums[SLOPES, c] = 0.0
     for row in range(sizes.views):
-        weight = sizes.base * weights[OVERALL] * weights[np.uint64(evidence.views[row])]
+        weight = sizes.base_weight * weights[OVERALL] * weights[np.uint64(evidence.views[row])]
         ratios = evidence.ratios[row]
         for c in range(classes):
             negative = weight * against * min(ratios[c], 0.0)
@@ -99,7 +99,7 @@ def reckon_missing(
     table: CountTable, rule: Calibration, work: Work, evidence: Evidence, f: int, leader: int
 ) -> None:
     weights, view = rule.weights[VALUE], FIRST_VIEW + 2 * f
-    common = evidence.sizes[0].base * weights[OVERALL]
+    common = evidence.sizes[0].base_weight * weights[OVERALL]
     add_at_stake(table, work, f, leader, common * weights[view], common * weights[view + 1])
 
 

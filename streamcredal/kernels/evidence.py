@@ -14,7 +14,7 @@ from streamcredal.schema.arrays import Floats, Ints
 _GREATEST_STANDARD_SCORE = 3.0
 _STRAY_SCORE = 10.0  # a number further out than this is not on the scale that the slopes know
 
-SIZES = struct_type(views=np.int64, inputs=np.int64, used=np.int64, base=np.float64)
+SIZES = struct_type(views=np.int64, inputs=np.int64, used=np.int64, base_weight=np.float64)
 
 
 class Evidence(NamedTuple):
@@ -106,7 +106,9 @@ def gather(table: CountTable, rule: Calibration, work: Work, evidence: Evidence)
             evidence.views[views], views = FIRST_VIEW + 2 * f + 1, views + 1
     sizes = evidence.sizes[0]
     sizes.used = views
-    sizes.base = min(0.7, 2 / np.sqrt(max(views, 1)))  # the more views, the more they overlap
+    sizes.base_weight = min(
+        0.7, 2 / np.sqrt(max(views, 1))
+    )  # the more views, the more they overlap
     sizes.views = add_pair_ratios(
         table, rule, work, evidence.pair_bins, evidence.views, evidence.ratios, views
     )
@@ -129,9 +131,9 @@ def _gather_inputs(table: CountTable, work: Work, evidence: Evidence) -> None:
                 continue
             score = min(max(score, -_GREATEST_STANDARD_SCORE), _GREATEST_STANDARD_SCORE)
             for c in range(len(inputs)):
-                inputs[c] = sizes.base * score
+                inputs[c] = sizes.base_weight * score
         else:
             for c in range(len(inputs)):
-                inputs[c] = sizes.base * evidence.ratios[row, c]
+                inputs[c] = sizes.base_weight * evidence.ratios[row, c]
         evidence.sloped[rows], rows = f, rows + 1
     sizes.inputs = rows
