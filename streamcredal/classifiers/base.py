@@ -4,17 +4,15 @@ import copy
 import os
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamcredal.atomic import replacing
 from streamcredal.classifiers import model_file
+from streamcredal.classifiers.advising import Advising
 from streamcredal.classifiers.answers import Answers, Wanted
-from streamcredal.classifiers.configurable import Configurable
-from streamcredal.classifiers.explainers import Explainer
-from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.settings import KINDS
 from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts, Declarations, includes
@@ -38,13 +36,11 @@ from streamcredal.schema.vocabulary import UNSEEN
 _REMEMBERED_SETS = 4096
 
 
-class CountingClassifier(Configurable):
+class CountingClassifier(Advising):
     """A classifier that answers from counts. It is an `interface.Model`.
 
     A subclass passes its constructor's arguments on, and turns them into the kernels' rule.
     """
-
-    _explainer: ClassVar[type[Explainer] | None] = None
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         super().__init__(arguments)
@@ -146,13 +142,6 @@ class CountingClassifier(Configurable):
         )
         return self._by_label([(low, high) for low, high in intervals.tolist()])
 
-    def explain_one(self, x: Record) -> Explanation:
-        """Say which class beat each one left out, and why an indeterminate answer is so."""
-        if self._explainer is None:
-            raise InputError(f"a {type(self).__name__} gives no explanations")
-        explainer = self._explainer(self._counts, self._counts.pack(x))
-        return explainer.explain(self.predict_set_one(x), self.predict_one(x))
-
     def count_bounds(self, feature: Any, value: Any) -> dict[Any, tuple[int, int]]:
         """Return each class's lower and upper count of a value, or of the bin that holds it."""
         counts, table = self._counts, self._counts.table
@@ -240,10 +229,6 @@ class CountingClassifier(Configurable):
     @property
     def rules(self) -> ReadingRules:
         return self._counts.rules
-
-    @property
-    def explains(self) -> bool:
-        return self._explainer is not None
 
     @property
     def labels(self) -> list[Any]:
