@@ -17,7 +17,8 @@ from streamcredal.classifiers.settings import KINDS
 from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts, Declarations, includes
 from streamcredal.counts.deltas import CountDelta
-from streamcredal.counts.frames import columns_of, encode_frame, labels_of
+from streamcredal.counts.frames import columns_of, encode_frame, encode_weighted, labels_of
+from streamcredal.counts.repeats import repeated, times_of
 from streamcredal.counts.restoring import merge_state, restore_state
 from streamcredal.counts.state import State, state_of
 from streamcredal.counts.updates import forget, not_learnt, run_batch
@@ -34,6 +35,7 @@ from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import UNSEEN
 
 _REMEMBERED_SETS = 4096
+_ONCE = 1  # known by identity, which is the quickest test and cannot fail on an odd weight
 
 
 class CountingClassifier(Advising):
@@ -76,11 +78,17 @@ class CountingClassifier(Advising):
 
     # One record at a time
 
-    def learn_one(self, x: Record, y: Any, issued: Collection[Any] | None = None) -> None:
-        """Count a labelled record. If it is refused, nothing changes.
+    def learn_one(
+        self, x: Record, y: Any, issued: Collection[Any] | None = None, w: float = _ONCE
+    ) -> None:
+        """Count a labelled record `w` times. If it is refused, nothing changes.
 
         Under `coverage`, a late label is judged against `issued`, the set that its record got.
         """
+        if w is not _ONCE:
+            for _ in range(times_of(w)):
+                CountingClassifier.learn_one(self, x, y, issued)
+            return
         counts = self._counts
         if issued is not None:
             _check_issued(issued)
@@ -103,12 +111,16 @@ class CountingClassifier(Advising):
             return JUDGED_ELSEWHERE
         return COVERED if label in map(self._counts.labels.code, issued) else MISSED
 
-    def forget_one(self, x: Record, y: Any) -> None:
+    def forget_one(self, x: Record, y: Any, w: float = 1) -> None:
         """Take a learnt record out again, exactly. One that cannot have been learnt is refused."""
-        counts = self._counts
-        if counts.has_new_feature(x):
-            raise not_learnt("it has a feature that no learnt record had")
-        forget(counts, counts.pack(x), counts.labels.code(y))
+        times = times_of(w)
+        # A refusal may come at any repeat, and must leave the model as it was.
+        counts = copy.deepcopy(self._counts) if times > 1 else self._counts
+        for _ in range(times):
+            if counts.has_new_feature(x):
+                raise not_learnt("it has a feature that no learnt record had")
+            forget(counts, counts.pack(x), counts.labels.code(y))
+        self._counts = counts
 
     def predict_set_one(self, x: Record) -> frozenset[Any]:
         """Return the classes that the data cannot rule out; none until two classes are known."""
@@ -163,12 +175,18 @@ class CountingClassifier(Advising):
 
     # A frame at a time
 
-    def learn_many(self, X: Any, y: Any) -> None:
-        """Learn a pandas, polars or pyarrow frame, exactly as a loop of `learn_one` would."""
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learn a pandas, polars or pyarrow frame, exactly as a loop of `learn_one` would.
+
+        `w` is a whole number for each row, or one for all: how many times it is counted.
+        """
         if y is None:
             raise InputError("learn_many needs the labels")
-        batch = encode_frame(self._counts, X, y, all_labelled=True)
-        self.run(batch, Wanted.NOTHING)
+        if w is None:
+            self.run(encode_frame(self._counts, X, y, all_labelled=True), Wanted.NOTHING)
+            return
+        for batch in repeated(*encode_weighted(self._counts, X, y, w)):
+            self.run(batch, Wanted.NOTHING)
 
     def predict_set_many(self, X: Any) -> Any:
         """Return a boolean frame with a column for each class."""

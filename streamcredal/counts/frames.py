@@ -9,11 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.repeats import times_of_rows
 from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
 from streamcredal.kernels.table import Batch
-from streamcredal.schema.arrays import Bools, Floats
-from streamcredal.schema.columns import Column, Columns, Factors, arrow_factors, factors_of_objects
+from streamcredal.schema.arrays import Bools, Floats, Ints
+from streamcredal.schema.columns import (
+    Column,
+    Columns,
+    Factors,
+    arrow_factors,
+    cells_of,
+    factors_of_objects,
+)
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.values import not_finite
 
@@ -130,7 +138,7 @@ def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = 
     """Code a frame, making room for what its labelled rows add; or raise and change nothing."""
     columns, length = columns_of(counts, X)
     targets = Factors([], np.full(length, -1)) if y is None else labels_of(y)
-    labelled = _labelled_rows(counts, targets, length, all_labelled)
+    labelled = labelled_rows(counts, targets, length, all_labelled)
     growth = _plan(counts, columns, None if labelled.all() else labelled)
     growth.classes = counts.labels.new_classes(targets.values)
 
@@ -160,13 +168,31 @@ def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = 
     return Batch(rows, np.array([*codes, NO_LABEL], np.int64)[targets.indices])
 
 
-def _labelled_rows(counts: Counts, targets: Factors, length: int, all_labelled: bool) -> Bools:
+def encode_weighted(counts: Counts, X: Any, y: Any, w: Any) -> tuple[Batch, Ints]:
+    """Code the rows that have some weight, as if the others were not there. Return theirs too."""
+    columns, targets = columns_of(counts, X), labels_of(y)
+    times = times_of_rows(w, columns.length)
+    labelled_rows(counts, targets, columns.length, required=times > 0)
+    if not times.all():
+        kept = np.flatnonzero(times)
+        taken = {name: _only(name, column, kept) for name, column in columns.columns.items()}
+        columns, targets = Columns(taken, len(kept)), _only("y", targets, kept)
+    return encode_frame(counts, columns, targets), times[times > 0]
+
+
+def _only(name: Hashable, column: Any, rows: Ints) -> Any:
+    """Take some rows of a column, leaving no trace of the values in the others."""
+    part = column.take(rows)
+    return factors_of_objects(name, cells_of(part)) if isinstance(part, Factors) else part
+
+
+def labelled_rows(counts: Counts, targets: Factors, length: int, required: bool | Bools) -> Bools:
     if len(targets.indices) != length:
         raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
     given = [counts.labels.code(value) != NO_LABEL for value in targets.values]
     labelled: Bools = np.array([*given, False])[targets.indices]
-    if all_labelled and not labelled.all():
-        raise InputError(f"the label is missing in row {labelled.argmin()} (counted from 0)")
+    if (lacking := required & ~labelled).any():
+        raise InputError(f"the label is missing in row {lacking.argmax()} (counted from 0)")
     return labelled
 
 
