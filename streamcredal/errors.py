@@ -1,6 +1,7 @@
 """The errors that a user can cause, and the limits behind some of them."""
 
 MAX_FEATURES = 10_000
+MAX_KEYS = 200_000  # the most features with absent="zero"
 MAX_CLASSES = 1_000
 MAX_VALUES = 10_000
 MAX_WEIGHT = 1_000_000

@@ -17,9 +17,17 @@ from streamcredal.classifiers.settings import KINDS
 from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts, Declarations, includes
 from streamcredal.counts.deltas import CountDelta
-from streamcredal.counts.frames import columns_of, encode_frame, encode_weighted, labels_of
+from streamcredal.counts.frames import (
+    are_records,
+    columns_of,
+    encode_frame,
+    encode_weighted,
+    labels_of,
+)
 from streamcredal.counts.repeats import repeated, times_of
 from streamcredal.counts.restoring import merge_state, restore_state
+from streamcredal.counts.sparse import SparseCounts
+from streamcredal.counts.sparse_learning import learn_keys, learn_records
 from streamcredal.counts.state import State, state_of
 from streamcredal.counts.updates import forget, not_learnt, run_batch
 from streamcredal.errors import InputError
@@ -60,8 +68,11 @@ class CountingClassifier(Advising):
             rules=given["reading"] or NO_RULES,
             guarded=given.get("guarded", False),
             coverage=given.get("coverage"),
+            absent_is_zero=given.get("absent") == "zero",
         )
-        self._counts = Counts(declarations, self._make_rule())
+        self._counts = (SparseCounts if declarations.absent_is_zero else Counts)(
+            declarations, self._make_rule()
+        )
         self._sets: dict[bytes, frozenset[Any]] = {}
 
     def _make_rule(self) -> AnyRule:
@@ -92,6 +103,10 @@ class CountingClassifier(Advising):
         counts = self._counts
         if issued is not None:
             _check_issued(issued)
+        if type(counts) is SparseCounts:
+            coded, label = counts.admit_keys(x, y)
+            learn_keys(counts, coded, label, self._verdict(issued, label))
+            return
         packed, label = counts.admit(x, y)
         verdict = UNJUDGED if issued is None else self._verdict(issued, label)
         while (
@@ -126,7 +141,8 @@ class CountingClassifier(Advising):
         """Return the classes that the data cannot rule out; none until two classes are known."""
         counts = self._counts
         answer = bytearray(len(counts.classes))
-        records.classify_record(counts.table, counts.rule, counts.pack_and_keep(x), answer)
+        table, rule, packed = counts.view_and_keep(x)
+        records.classify_record(table, rule, packed, answer)
         key = bytes(answer)
         labels = self._sets.get(key)
         if labels is None:
@@ -138,20 +154,18 @@ class CountingClassifier(Advising):
     def predict_one(self, x: Record, **kwargs: Any) -> Any:
         """Return the one best guess, which is in the set whenever that is not empty."""
         counts = self._counts
-        best, _ = records.guess_record(counts.table, counts.rule, counts.pack_and_keep(x))
+        best, _ = records.guess_record(*counts.view_and_keep(x))
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:
         """Return each class's probability, with missing values left out."""
         counts = self._counts
-        _, probabilities = records.guess_record(counts.table, counts.rule, counts.pack(x))
+        _, probabilities = records.guess_record(*counts.view(x))
         return self._by_label(probabilities.tolist())
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return outer bounds on each class's posterior probability."""
-        intervals = records.bound_record(
-            self._counts.table, self._counts.rule, self._counts.pack(x)
-        )
+        intervals = records.bound_record(*self._counts.view(x))
         return self._by_label([(low, high) for low, high in intervals.tolist()])
 
     def count_bounds(self, feature: Any, value: Any) -> dict[Any, tuple[int, int]]:
@@ -166,7 +180,9 @@ class CountingClassifier(Advising):
             place = table.features[f]
             offset = table.cuts[place.start : place.stop].searchsorted(code)
             lower = upper = table.counts[place.start + int(offset if place.numeric else code)]
-        if not includes(counts.declarations.at_random, feature):
+        if f is None and counts.declarations.absent_is_zero and counts.are_numbers([value]):
+            lower = upper = table.class_counts * (counts.number(feature, value) == 0)
+        elif not includes(counts.declarations.at_random, feature):
             upper = lower + (table.class_counts if f is None else table.missing[f])
         return self._by_label(list(zip(lower.tolist(), upper.tolist(), strict=True)))
 
@@ -182,6 +198,9 @@ class CountingClassifier(Advising):
         """
         if y is None:
             raise InputError("learn_many needs the labels")
+        if type(self._counts) is SparseCounts and are_records(X):
+            learn_records(self._counts, X, labels_of(y), 1 if w is None else w)
+            return
         if w is None:
             self.run(encode_frame(self._counts, X, y, all_labelled=True), Wanted.NOTHING)
             return
@@ -228,7 +247,10 @@ class CountingClassifier(Advising):
     def to_bytes(self) -> bytes:
         """Return the contents of the file that `save` writes."""
         stored_as = KINDS[self.kind].stored_as
-        return model_file.encode(model_file.StoredModel(stored_as, self.settings, self.state()))
+        settings = self.settings
+        if settings.get("absent") == "missing":  # so that releases without the setting can open it
+            del settings["absent"]
+        return model_file.encode(model_file.StoredModel(stored_as, settings, self.state()))
 
     def __getstate__(self) -> tuple[dict[str, Any], State]:
         return self.settings, self.state()

@@ -24,7 +24,7 @@ class CalibratedCredalClassifier(CountingClassifier):
         The weight of prior ignorance, in records. More keeps the early sets wide for longer.
     odds
         How many times as probable a rival must be to rule a class out.
-    classes, nominal_attributes, guarded, costs, coverage, window, reading
+    classes, nominal_attributes, guarded, costs, coverage, window, reading, absent
         As for `NaiveCredalClassifier`.
     pairs
         Also weigh each pair of the twelve most informative features. It helps where features
@@ -59,6 +59,7 @@ class CalibratedCredalClassifier(CountingClassifier):
         window: int | None = None,
         pairs: bool = False,
         reading: ReadingRules | None = None,
+        absent: str = "missing",
     ) -> None:
         super().__init__(locals())
 

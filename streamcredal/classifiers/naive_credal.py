@@ -54,6 +54,9 @@ class NaiveCredalClassifier(CountingClassifier):
         that are far out of range. Without the guard it is exactly the paper's classifier.
     reading
         Further missing marks, fields that are not features, and letter case.
+    absent
+        What a number is when a record lacks its key: "missing", or "zero" for word counts, codes
+        and one-hot features. None and NaN are always missing.
 
     Examples
     --------
@@ -91,6 +94,7 @@ class NaiveCredalClassifier(CountingClassifier):
         window: int | None = None,
         guarded: bool = True,
         reading: ReadingRules | None = None,
+        absent: str = "missing",
     ) -> None:
         super().__init__(locals())
 

@@ -69,6 +69,7 @@ SETTINGS = {
     "guarded": Setting(
         checks.switch, Form.SWITCH, "guard against missing tests and far-out numbers"
     ),
+    "absent": Setting(checks.choice("missing", "zero"), Form.WORD),  # a file has no absent keys
     "window": Setting(optional(checks.whole_number), Form.WHOLE, "keep only the last N records"),
     "warm_up": Setting(
         partial(checks.whole_number, least=0),
@@ -106,6 +107,10 @@ def checked(settings: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if _is_by_class(name, value) and values.get("classes") is not None:
             values[name] = checks.FixedDict(_by_class(name, value, values["classes"]))
+    if values.get("absent") == "zero":
+        for name in ("window", "worst_case_missing"):
+            if values.get(name):
+                raise InputError(f'{name} cannot be used with absent="zero"')
     return values
 
 

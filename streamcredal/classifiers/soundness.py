@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.pairing import Pairs
@@ -20,6 +21,7 @@ def is_sound(state: State) -> bool:
         _are_names(state.classes)
         and _are_names([feature.name for feature in state.counted])
         and _are_names(state.selected)
+        and _are_names(state.common or [])
         and _are_counts(state.class_counts, len(state.classes))
         and 0 <= state.seen < state.next_recut < 2**48
         and 0 <= state.unsettled < state.patience < 2**48
@@ -63,7 +65,7 @@ def _is_feature_sound(feature: NominalState | NumericState, state: State) -> boo
         sound = _are_cells_sound(feature, classes) and _are_bins_sound(feature, classes)
     return bool(
         sound
-        and feature.counts.any()
+        and (feature.counts.any() or state.common is not UNSET)
         and (feature.counts.sum(axis=0) <= state.class_counts).all()
         and (
             since is None

@@ -30,13 +30,14 @@ from streamcredal.kernels.table import (
     CountTable,
     Structs,
 )
-from streamcredal.schema.arrays import Floats
+from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.labels import NO_LABEL, Labels
 from streamcredal.schema.rules import NO_RULES, ReadingRules
 from streamcredal.schema.values import Record, numeric_value
 from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
 Features = bool | Collection[Any]  # all, none, or those named
+View = tuple[CountTable, AnyRule, bytes]  # what a record kernel needs to answer
 
 _TABLE_TYPES = layout.empty_table(new_promises(None))
 _CALIBRATION_TYPES = weights.new_calibration(1.0, 1.0, pairs=False)
@@ -58,6 +59,7 @@ class Declarations:
     rules: ReadingRules = NO_RULES
     guarded: bool = False
     coverage: Coverage = None
+    absent_is_zero: bool = False
 
 
 @dataclass
@@ -81,6 +83,8 @@ class Counts:
     treat it as unknown until then, so a batch can be coded whole and still answer row by row.
     """
 
+    most_features = MAX_FEATURES
+
     def __init__(self, declarations: Declarations, rule: AnyRule) -> None:
         self.declarations, self.rules = declarations, declarations.rules
         self.promise_keys = list(promised(declarations.coverage))
@@ -91,8 +95,9 @@ class Counts:
             declarations.guarded,
         )
         progress.even_bins, progress.patience = isinstance(rule, Calibration), FIRST_PATIENCE
+        self.has_warned = False  # see `missing_zeros`
         self.window = Window(declarations.window) if declarations.window else None
-        self._last: tuple[dict[Any, Any], list[float]] | None = None  # see `pack_and_keep`
+        self._last: tuple[dict[Any, Any], list[float]] | None = None  # see `view_and_keep`
         self.labels = Labels(declared=declarations.classes is not None, rules=self.rules)
         self.classes = self.labels.classes
         self.positions: dict[Hashable, int] = {}
@@ -116,8 +121,12 @@ class Counts:
         self.rule = checked(rule, _CALIBRATION_TYPES) if isinstance(rule, Calibration) else rule
 
     @property
+    def class_counts(self) -> Ints:
+        return self.table.class_counts
+
+    @property
     def learnt(self) -> int:
-        return int(self.table.class_counts.sum())
+        return int(self.class_counts.sum())
 
     @property
     def account(self) -> dict[str, float]:
@@ -137,7 +146,33 @@ class Counts:
         """Return the codes of the classes that are declared or have a record."""
         if self.declarations.classes is not None:
             return list(range(len(self.classes)))
-        return [c for c, count in enumerate(self.table.class_counts.tolist()) if count]
+        return [c for c, count in enumerate(self.class_counts.tolist()) if count]
+
+    def absent_number(self, name: Hashable) -> float:
+        return nan
+
+    def blank(self) -> Floats:
+        """Return the codes of a record that has no key."""
+        return np.full(len(self.positions), nan)
+
+    def add_blank_records(self, classes: Ints, records: Ints, known: Ints) -> None:
+        """Count records that have no key, as missing in the features whose values will follow."""
+        self.table.class_counts[classes] += records
+        self.table.missing[:, classes] += records
+
+    def worth_storing(self) -> Bools:
+        """Say of each feature whether it differs from one that was never met."""
+        return np.asarray(self.table.features["records"] > 0)
+
+    def may_be_text(self, name: Hashable) -> bool:
+        """Say whether a feature is numeric only for want of a value that shows its kind."""
+        return False
+
+    def are_numbers(self, values: Collection[Any]) -> bool | None:
+        return self.rules.are_numbers(values)
+
+    def number(self, name: Hashable, value: Any) -> float:
+        return self.rules.number(name, value)
 
     def encode(self, x: Record) -> list[float]:
         """Code a record's values for the known features. This changes nothing."""
@@ -171,11 +206,14 @@ class Counts:
     def pack(self, x: Record) -> bytes:
         return self.packer(*self.encode(x))
 
-    def pack_and_keep(self, x: Record) -> bytes:
-        """Pack a record that will probably be learnt next, which then need not be coded again."""
+    def view(self, x: Record) -> View:
+        return self.table, self.rule, self.pack(x)
+
+    def view_and_keep(self, x: Record) -> View:
+        """View a record that will probably be learnt next, which then need not be coded again."""
         row = self.encode(x)
         self._last = {**x}, row
-        return self.packer(*row)
+        return self.table, self.rule, self.packer(*row)
 
     def admit(self, x: Record, y: Any, new_features: bool = True) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
@@ -213,7 +251,7 @@ class Counts:
         if name in self.positions:
             vocabulary = self.vocabularies[self.positions[name]]
         else:
-            numeric = self.rules.are_numbers(values)
+            numeric = self.are_numbers(values)
             if numeric is None:
                 return
             vocabulary = growth.features[name] = None if numeric else self.new_vocabulary(name)
@@ -226,7 +264,7 @@ class Counts:
             return
         table, features = self.table, len(self.positions) + len(growth.features)
         slots = len(table.counts) + sum(map(len, growth.values.values()))
-        grids = len(table.cell_keys) + len(growth.features)
+        grids = len(table.cell_shifts) + len(growth.features)
 
         def fits(cells: int) -> bool:
             capacity = layout.capacity_for(table, cells)
@@ -249,6 +287,11 @@ class Counts:
             if not fits(growth.cells):
                 growth.cells = needed(np.unique)
 
+    def plan_stored_cells(self, growth: Growth, cell_keys: Mapping[Hashable, Ints]) -> None:
+        for name, keys in cell_keys.items():
+            most = layout.most_cells_for(self.table, self.positions.get(name), keys)
+            growth.cells = max(growth.cells, most, len(keys))
+
     def new_vocabulary(self, name: Hashable) -> Vocabulary:
         return Vocabulary(name, (), self.rules, inferred=True)
 
@@ -258,14 +301,41 @@ class Counts:
 
     def grow(self, growth: Growth) -> None:
         """Add all of `growth`, or raise and add none of it."""
-        table, old = self.table, len(self.positions)
-        classes, features = len(self.classes) + len(growth.classes), old + len(growth.features)
         self.labels.check_size(len(growth.classes))
-        if features > MAX_FEATURES:
-            raise LimitError(f"there are more than {MAX_FEATURES:,} features, the limit")
-
-        positions = self.positions | {name: f for f, name in enumerate(growth.features, old)}
+        self.check_width(len(self.positions) + len(growth.features))
+        added = enumerate(growth.features, len(self.positions))
+        positions = self.positions | {name: f for f, name in added}
         vocabularies = [*self.vocabularies, *growth.features.values()]
+        self.install(*self._grown(growth, positions, vocabularies))
+        self.labels.extend(growth.classes)
+        self.positions, self.vocabularies = positions, vocabularies
+        self._last = None
+        self._bind_coders()
+        for name, values in growth.values.items():
+            vocabularies[positions[name]].extend(values)  # type: ignore[union-attr]
+
+    def check_width(self, features: int) -> None:
+        if features > self.most_features:
+            remedy = (
+                "" if self.declarations.absent_is_zero else '; words or codes need absent="zero"'
+            )
+            raise LimitError(
+                f"there are more than {self.most_features:,} features, the limit{remedy}"
+            )
+
+    def _bind_coders(self) -> None:
+        self._known_names = self.rules.not_features.union(self.positions)
+        self._coders = [(name, self._coder(name)) for name in self.positions]
+        self.packer: Callable[..., bytes] = struct.Struct(f"{len(self.positions)}d").pack
+
+    def _grown(
+        self,
+        growth: Growth,
+        positions: Mapping[Hashable, int],
+        vocabularies: list[Vocabulary | None],
+    ) -> tuple[CountTable, AnyRule]:
+        table, rule = self.table, self.rule
+        classes = len(self.classes) + len(growth.classes)
         new = self._describe(growth.features)
         widths = np.concatenate([layout.slot_widths(table), np.maximum(new["values"], 1)])
         for name, values in growth.values.items():
@@ -274,32 +344,27 @@ class Counts:
             if needed > widths[f]:
                 widths[f] = max(needed, 2 * widths[f], 4)
 
-        slots, capacity = 1 + int(widths.sum()), layout.capacity_for(table, growth.cells)
-        numeric = int(table.features["numeric"].sum() + new["numeric"].sum())
-        grids = max(numeric, len(table.cell_keys))
-        if not layout.fits(classes, features, slots, grids, capacity):
-            raise layout.too_large(classes, features)
-        spare = len(table.cell_keys) * 5 // 4  # so that features coming one by one stay cheap
-        if grids > len(table.cell_keys) and layout.fits(classes, features, slots, spare, capacity):
-            grids = max(grids, spare)
-
+        slots = 1 + int(widths.sum())
+        table = self._with_cells(layout.with_features(table, new), growth.cells, classes, slots)
         costs = [self._cost_of(label) for label in growth.classes]
         promises = [self._promise_of(label) for label in growth.classes]
-        table = layout.with_features(layout.with_classes(table, costs, promises), new)
-        table = layout.with_cache(layout.with_cells(table, grids, capacity))
-        rule = self.rule
-        self.install(
+        table = layout.with_cache(layout.with_classes(table, costs, promises))
+        return (
             table if slots == len(table.counts) else layout.with_slots(table, widths),
-            weights.resized(rule, features, classes) if isinstance(rule, Calibration) else rule,
+            weights.resized(rule, len(widths), classes) if isinstance(rule, Calibration) else rule,
         )
-        self.labels.extend(growth.classes)
-        self.positions, self.vocabularies = positions, vocabularies
-        self._known_names = self.rules.not_features.union(positions)
-        self._last = None
-        self._coders = [(name, self._coder(name)) for name in positions]
-        self.packer = struct.Struct(f"{features}d").pack
-        for name, values in growth.values.items():
-            vocabularies[positions[name]].extend(values)  # type: ignore[union-attr]
+
+    def _with_cells(self, table: CountTable, cells: int, classes: int, slots: int) -> CountTable:
+        features, capacity = len(table.features), layout.capacity_for(table, cells)
+        grids = max(int(table.features["numeric"].sum()), len(table.cell_shifts))
+        if not layout.fits(classes, features, slots, grids, capacity):
+            raise layout.too_large(classes, features)
+        spare = len(table.cell_shifts) * 5 // 4  # so that features coming one by one stay cheap
+        if grids > len(table.cell_shifts) and layout.fits(
+            classes, features, slots, spare, capacity
+        ):
+            grids = max(grids, spare)
+        return layout.with_cells(table, grids, capacity)
 
     def _cost_of(self, label: Any) -> float:
         named = Labels(self.declarations.costs)
@@ -321,7 +386,9 @@ class Counts:
         new["selected"] = self.declarations.max_features is None  # or else not until a recut
         new["cap"], new["low"], new["high"] = MAX_CELLS, -math.inf, math.inf
         new["doubt"], new["strictness"] = 1, LENIENT
-        new["grid"] = self.table.features["numeric"].sum() + np.cumsum(new["numeric"]) - 1
+        old = self.table.features
+        new["position"] = len(old) + np.arange(len(new))
+        new["grid"] = old["grid"].max(initial=-1) + np.cumsum(new["numeric"])
         return new
 
     @property
@@ -329,7 +396,7 @@ class Counts:
         return int(self.table.features["cells"].max(initial=0))
 
     def make_room_for_cells(self) -> None:
-        capacity = self.table.cell_keys.shape[1]
+        capacity = layout.capacity_of(self.table)
         if self.most_cells < capacity:
             return
         if capacity > MAX_CELLS:

@@ -26,7 +26,9 @@ class CountDelta(msgspec.Struct):
     @classmethod
     def of(cls, counts: Counts, batch: Batch) -> Self:
         observed = ~np.isnan(batch.rows)
-        features = np.flatnonzero(observed.any(axis=1)).tolist()
+        blank = counts.blank()[:, None]
+        given = np.where(np.isnan(blank), observed, batch.rows != blank)
+        features = np.flatnonzero(given.any(axis=1)).tolist()
         names, rows = list(counts.positions), batch.rows[features]
         values: list[list[str] | None] = []
         for row, f in zip(rows, features, strict=True):
@@ -63,7 +65,7 @@ class CountDelta(msgspec.Struct):
         numeric = {name: self.rows[f] for f, name in enumerate(self.names) if not self.values[f]}
         counts.plan_cells(growth, numeric)
         counts.grow(growth)
-        rows = np.full((len(counts.positions), len(self.labels)), np.nan)
+        rows = np.repeat(counts.blank()[:, None], len(self.labels), axis=1)
         for f, (name, values) in enumerate(self.features.items()):
             position = counts.positions[name]
             vocabulary = counts.vocabularies[position]

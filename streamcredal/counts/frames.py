@@ -1,6 +1,7 @@
 """Coding a whole frame at once, by the same rule as single records."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from streamcredal.counts.counts import Counts, Growth
 from streamcredal.counts.repeats import times_of_rows
-from streamcredal.errors import MAX_CLASSES, MAX_FEATURES, InputError, LimitError
+from streamcredal.errors import MAX_CLASSES, MAX_MODEL_BYTES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Bools, Floats, Ints
@@ -23,7 +24,7 @@ from streamcredal.schema.columns import (
     factors_of_objects,
 )
 from streamcredal.schema.labels import NO_LABEL
-from streamcredal.schema.values import not_finite
+from streamcredal.schema.values import Record, not_finite
 
 
 def factors_of(name: Hashable, column: Any) -> Factors:
@@ -61,6 +62,38 @@ def labels_of(y: Any) -> Factors:
     return labels
 
 
+def are_records(X: Any) -> bool:
+    return isinstance(X, list) and all(isinstance(x, Mapping) for x in X)
+
+
+def given_values(counts: Counts, X: Sequence[Record]) -> dict[Hashable, dict[int, Any]]:
+    """Return each feature's values, by the rows that have its key."""
+    columns: defaultdict[Hashable, dict[int, Any]] = defaultdict(dict)
+    for i, x in enumerate(X):
+        for name, value in x.items():
+            columns[name][i] = value
+    return {name: cells for name, cells in columns.items() if name not in counts.rules.not_features}
+
+
+def _filled(counts: Counts, X: Sequence[Record]) -> Iterator[tuple[Hashable, Column]]:
+    """Make columns of dictionaries, with zeros where a number's key is absent."""
+    columns = given_values(counts, X)
+    if 8 * len(X) * max(len(columns), len(counts.positions)) > MAX_MODEL_BYTES:
+        raise LimitError(
+            f'with absent="zero", these {len(X):,} records are too many to answer at once; '
+            "give fewer at a time, or use `predict_set_one`"
+        )
+    for name, cells in columns.items():
+        growth = Growth()
+        counts.plan_values(growth, name, cells.values())
+        if counts.is_nominal(name) or growth.features.get(name) is not None:
+            yield name, factors_of(name, [cells.get(i) for i in range(len(X))])
+        else:
+            numbers = np.zeros(len(X))
+            numbers[list(cells)] = [counts.number(name, value) for value in cells.values()]
+            yield name, numbers
+
+
 def columns_of(counts: Counts, X: Any) -> Columns:
     """Take the features out of a pandas, polars or pyarrow frame, or a list of dictionaries."""
     if isinstance(X, Columns):
@@ -70,16 +103,18 @@ def columns_of(counts: Counts, X: Any) -> Columns:
             if name not in counts.rules.not_features
         }
         return Columns(columns, X.length)
-    if isinstance(X, list) and all(isinstance(x, Mapping) for x in X):
+    if are_records(X) and counts.declarations.absent_is_zero:
+        return Columns(dict(_filled(counts, X)), len(X))
+    if are_records(X):
         fields = dict.fromkeys(name for x in X for name in x)
         names = [name for name in fields if name not in counts.rules.not_features]
-        _check_width(len(names))
+        counts.check_width(len(names))
         return Columns({name: factors_of(name, [x.get(name) for x in X]) for name in names}, len(X))
     try:
         frame = nw.from_native(X, eager_only=True)
     except (TypeError, ValueError) as error:
         raise InputError(f"X must be a data frame or a list of dictionaries: {error}") from None
-    _check_width(len(frame.columns))
+    counts.check_width(len(frame.columns))
     return Columns(dict(_split(counts, frame)), len(frame))
 
 
@@ -129,11 +164,6 @@ def _small_whole_factors(numbers: NDArray[Any], dtype: type) -> Factors | None:
     return None if found < 0 else Factors(values[:found].astype(dtype).tolist(), indices)
 
 
-def _check_width(features: int) -> None:
-    if features > MAX_FEATURES:
-        raise LimitError(f"there are more than {MAX_FEATURES:,} features, the limit")
-
-
 def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = False) -> Batch:
     """Code a frame, making room for what its labelled rows add; or raise and change nothing."""
     columns, length = columns_of(counts, X)
@@ -148,11 +178,11 @@ def encode_frame(counts: Counts, X: Any, y: Any = None, *, all_labelled: bool = 
     for row, (name, vocabulary) in zip(rows, kinds.items(), strict=True):
         column = columns.get(name)
         if column is None:
-            row[:] = np.nan
+            row[:] = counts.absent_number(name) if vocabulary is None else np.nan
         elif not isinstance(column, Factors):
             row[:] = _readings(counts, name, column)
         elif vocabulary is None:
-            _spread([counts.rules.number(name, value) for value in column.values], column, row)
+            _spread([counts.number(name, value) for value in column.values], column, row)
         else:
             for value in column.values:
                 vocabulary.code(value)
@@ -216,6 +246,7 @@ def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | 
             counts.plan_values(growth, name, column.used(labelled))
         elif name not in counts.positions:
             numbers = _readings(counts, name, column)
-            if not np.isnan(numbers if labelled is None else numbers[labelled]).all():
+            gaps = np.isnan(numbers if labelled is None else numbers[labelled])
+            if counts.declarations.absent_is_zero or not gaps.all():  # or gaps would become zeros
                 growth.features[name] = None
     return growth

@@ -38,10 +38,10 @@ def empty_table(promises: Structs) -> CountTable:
         promises=promises,
         promise_of=np.zeros(0, np.int64),
         cuts=np.full(1, np.inf),
-        cell_keys=np.zeros((0, _FIRST_CAPACITY), np.int64),
-        cell_places=np.zeros((0, _FIRST_CAPACITY), np.int64),
-        cell_counts=np.zeros((0, _FIRST_CAPACITY, 0), np.int64),
-        cell_members=np.zeros((0, _FIRST_CAPACITY), np.int64),
+        cell_keys=np.zeros(0, np.int64),
+        cell_places=np.zeros(0, np.int64),
+        cell_counts=np.zeros((0, 0), np.int64),
+        cell_members=np.zeros(0, np.int64),
         cell_shifts=np.zeros((0, BINADES), np.int8),
     )
 
@@ -51,9 +51,18 @@ def slot_widths(table: CountTable) -> Ints:
     return widths
 
 
+def capacity_of(table: CountTable) -> int:
+    """Return the room for cells that each numeric feature has, where all have the same."""
+    return (
+        len(table.cell_keys) // len(table.cell_shifts)
+        if len(table.cell_shifts)
+        else _FIRST_CAPACITY
+    )
+
+
 def capacity_for(table: CountTable, cells: int) -> int:
     """Return the cell capacity that holds `cells` and one more, doubling from the present one."""
-    capacity: int = table.cell_keys.shape[1]
+    capacity = capacity_of(table)
     while capacity <= min(cells, MAX_CELLS):
         capacity = min(2 * capacity, MAX_CELLS + 1)
     return max(capacity, cells + 1)
@@ -73,7 +82,7 @@ def most_cells_for(table: CountTable, f: int | None, keys: Ints) -> int:
     """Return the most cells that a feature, or a new one, can have once these are added."""
     own = keys[:0]
     if f is not None:
-        own = table.cell_keys[table.features[f].grid, : table.features[f].cells]
+        own = table.cell_keys[table.features[f].first :][: table.features[f].cells]
     binades = np.count_nonzero(np.bincount(binades_of(np.concatenate([own, keys]))))
     return min(len(own) + len(keys), max(MAX_CELLS, LEAST_CAP * int(binades)))
 
@@ -109,22 +118,51 @@ def with_classes(table: CountTable, costs: Sequence[float], promises: Sequence[i
         class_counts=_padded(table.class_counts, classes),
         missing=_padded(table.missing, len(table.missing), classes),
         counts=_padded(table.counts, len(table.counts), classes),
-        cell_counts=_padded(table.cell_counts, *table.cell_keys.shape, classes),
+        cell_counts=_padded(table.cell_counts, len(table.cell_keys), classes),
     )
 
 
 def with_cells(table: CountTable, grids: int, capacity: int) -> CountTable:
-    old_grids, old_capacity = table.cell_keys.shape
-    if (grids, capacity) == (old_grids, old_capacity):
+    """Give every numeric feature the same room for cells, which leaves none to move to."""
+    old = len(table.cell_shifts), capacity_of(table)
+    features, progress = table.features.copy(), table.progress.copy()
+    features["first"] = features["numeric"] * features["grid"] * capacity
+    features["room"] = features["numeric"] * capacity
+    progress["cells_allotted"] = grids * capacity
+    table = table._replace(features=features, progress=progress)
+    if (grids, capacity) == old:
         return table
+
+    def spaced(array: Ints) -> Ints:
+        rest = array.shape[1:]
+        larger = _padded(array.reshape(*old, *rest), grids, capacity, *rest)
+        return larger.reshape(grids * capacity, *rest)
+
     places = np.tile(np.arange(capacity, dtype=np.int64), (grids, 1))
-    places[:old_grids, :old_capacity] = table.cell_places
+    places[: old[0], : old[1]] = table.cell_places.reshape(old)
     return table._replace(
-        cell_keys=_padded(table.cell_keys, grids, capacity),
-        cell_places=places,
+        cell_keys=spaced(table.cell_keys),
+        cell_places=places.ravel(),
         cell_shifts=_padded(table.cell_shifts, grids, BINADES),
-        cell_members=_padded(table.cell_members, grids, capacity),
-        cell_counts=_padded(table.cell_counts, grids, capacity, len(table.class_counts)),
+        cell_members=spaced(table.cell_members),
+        cell_counts=spaced(table.cell_counts),
+    )
+
+
+def with_free_cells(table: CountTable, grids: int, free: int) -> CountTable:
+    """Leave at least `free` rows of cells for features to move to, each as it needs more room."""
+    rows, needed = len(table.cell_keys), int(table.progress[0].cells_allotted) + free
+    rows = rows if needed <= rows else max(needed, 2 * rows)
+    shifts = table.cell_shifts
+    if grids > len(shifts):  # nearly all are zeros, whose memory is not taken until written
+        shifts, coarse = np.zeros((grids * 5 // 4, BINADES), np.int8), shifts.any(axis=1)
+        shifts[np.flatnonzero(coarse)] = table.cell_shifts[coarse]
+    return table._replace(
+        cell_keys=_padded(table.cell_keys, rows),
+        cell_places=_padded(table.cell_places, rows),
+        cell_shifts=shifts,
+        cell_members=_padded(table.cell_members, rows),
+        cell_counts=_padded(table.cell_counts, rows, len(table.class_counts)),
     )
 
 
@@ -165,4 +203,17 @@ def with_slots(table: CountTable, widths: Ints, emptied: Bools | None = None) ->
     at_cut[new] = table.counts_at_cut[old]
     return table._replace(
         features=features, counts=counts, counts_at_cut=at_cut, totals=totals, cuts=cuts
+    )
+
+
+def first_features(table: CountTable, features: int) -> CountTable:
+    """Return the first features as a table that shares this one's memory."""
+    slots = table.features[features - 1].end if features else 1
+    return table._replace(
+        features=table.features[:features],
+        missing=table.missing[:features],
+        counts=table.counts[:slots],
+        totals=table.totals[:slots],
+        counts_at_cut=table.counts_at_cut[:slots],
+        cuts=table.cuts[:slots],
     )

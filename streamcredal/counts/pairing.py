@@ -37,6 +37,7 @@ def choose_pairs(table: CountTable, rule: Calibration, names: Sequence[Hashable]
         return
     features, scores = table.features, _information_beyond_chance(table).round(9).tolist()
     varied = np.where(features["numeric"], features["cells"], features["values"]) > 1
+    varied &= ~features["rare"]
     ranked = sorted(np.flatnonzero(varied).tolist(), key=lambda f: (-scores[f], str(names[f])))
     candidates = ranked[: 2 * PAIRED_FEATURES]  # so that close rivals do not keep changing places
     for place, (f, records, _) in enumerate(rule.paired.tolist()):

@@ -5,8 +5,9 @@ from itertools import compress
 
 import numpy as np
 
-from streamcredal.counts import layout, selection, weights
+from streamcredal.counts import keys, layout, selection, weights
 from streamcredal.counts.counts import FIRST_PATIENCE, Counts, Growth
+from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import choose_pairs
 from streamcredal.counts.window import rebuild_cells
 from streamcredal.kernels import cuts
@@ -39,9 +40,13 @@ def recut(counts: Counts, early: bool = False) -> None:
 
     Unless the guard has brought it forward, what follows depends on the counts alone.
     """
-    if len(counts.table.cell_keys):
+    if counts.declarations.absent_is_zero:
+        keys.mark_rare(counts.table)
+    if len(counts.table.cell_shifts):
         refresh_cells(counts)
         set_bins(counts, find_bins(counts))
+    if counts.declarations.absent_is_zero and not isinstance(counts.rule, Calibration):
+        keys.weigh_telling_keys(counts.table)
     select(counts)
     note_cut(counts)
     progress, rule = counts.table.progress[0], counts.rule
@@ -59,6 +64,7 @@ def recut(counts: Counts, early: bool = False) -> None:
         weights.loosen(rule)
     if isinstance(rule, Calibration) and len(rule.paired) and counts.positions:
         choose_pairs(counts.table, rule, list(counts.positions))
+    notice_missing_zeros(counts)
 
 
 def note_cut(counts: Counts) -> None:
@@ -72,7 +78,7 @@ def note_cut(counts: Counts) -> None:
 def find_bins(counts: Counts) -> Bins:
     """Measure the numeric features' spread, and return their bins as they would now be cut."""
     features, classes = counts.table.features, len(counts.classes)
-    most = 2 * (int(features["cells"].sum()) + len(features))  # few of these pages are touched
+    most = 2 * (int(features["cells"].sum()) + 2 * len(features))  # few of these pages are touched
     widths, even_widths = np.zeros((2, len(features)), np.int64)
     bins = Bins(widths, even_widths, np.empty(most), np.empty((most, classes), np.int64))
     warming_up = counts.learnt < counts.declarations.warm_up * len(counts.known_classes())

@@ -1,9 +1,13 @@
 """Putting a stored state into a model's counts: as it was, or merged with what they hold."""
 
+from typing import Any
+
+import msgspec
 import numpy as np
 
-from streamcredal.counts import layout, recutting, weights
+from streamcredal.counts import recutting, weights
 from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import restore_pairs
 from streamcredal.counts.promises import add_scores
 from streamcredal.counts.state import SPREAD, NominalState, NumericState, State
@@ -19,7 +23,7 @@ def merge_state(counts: Counts, state: State) -> None:
     """Add a state to the counts, average the weights, and recut."""
     if counts.window:
         raise InputError("counts cannot be merged into a window, as their records have no order")
-    was_empty = counts.learnt == 0
+    was_empty, state = counts.learnt == 0, state.without(_only_missed(counts, state))
     features, classes = _add(counts, state)
     rule = counts.rule
     if isinstance(rule, Calibration) and state.weights:
@@ -31,6 +35,18 @@ def merge_state(counts: Counts, state: State) -> None:
     elif isinstance(rule, Calibration) and was_empty and state.classes:
         weights.start_untrained(rule)
     recutting.recut(counts)
+
+
+def _only_missed(counts: Counts, state: State) -> set[Any]:
+    """Return the text features that a state could not tell from numbers, having had no value."""
+    return {
+        stored.name
+        for stored in state.counted
+        if isinstance(stored, NumericState)
+        and counts.is_nominal(stored.name)
+        and counts.declarations.absent_is_zero
+        and not stored.cell_keys.any()
+    }
 
 
 def restore_state(counts: Counts, state: State) -> None:
@@ -51,6 +67,11 @@ def restore_state(counts: Counts, state: State) -> None:
         recutting.recut(counts)
         return
     _restore_cuts(counts, state, classes)
+    if state.common is not msgspec.UNSET:
+        common = set(state.common)
+        counts.table.features["rare"] &= np.array(
+            [name not in common for name in counts.positions], bool
+        )
     if isinstance(rule, Calibration) and state.weights:
         if state.unmet_weights:
             unmet = np.array([*map(counts.labels.code, state.unmet)], np.int64)
@@ -64,6 +85,7 @@ def restore_state(counts: Counts, state: State) -> None:
     elif state.max_features:
         selected = set(state.selected)
         counts.table.features["selected"] = [name in selected for name in counts.positions]
+    notice_missing_zeros(counts)
 
 
 def _restore_cuts(counts: Counts, state: State, classes: Ints) -> None:
@@ -115,10 +137,16 @@ def _slots_of(counts: Counts, stored: NominalState | NumericState) -> Ints:
 
 def _add(counts: Counts, state: State) -> tuple[Ints, Ints]:
     """Add a state's counts but for its bins. Return the codes of its features and its classes."""
+    if state.classes and counts.declarations.absent_is_zero == (state.common is msgspec.UNSET):
+        raise InputError(
+            'records learnt with absent="zero" and without it cannot be in one model; '
+            "give the setting to a new model, and learn them again"
+        )
     counts.grow(_plan(counts, state))
-    table, classes = counts.table, class_codes(counts, state.classes)
-    table.class_counts[classes] += state.class_counts
-    table.missing[:, classes] += state.class_counts
+    classes = class_codes(counts, state.classes)
+    features = np.array([counts.positions[f.name] for f in state.counted], np.int64)
+    counts.add_blank_records(classes, state.class_counts, features)
+    table = counts.table
     table.progress[0].seen += state.seen
     add_scores(table, counts.promise_keys, state.scores)
     for stored in state.counted:
@@ -138,14 +166,11 @@ def _add(counts: Counts, state: State) -> tuple[Ints, Ints]:
         np.add.at(table.totals, slots, stored.counts.sum(axis=1))
         if not feature.declared:
             feature.values = np.count_nonzero(table.totals[feature.start : feature.stop])
-    return np.array([counts.positions[f.name] for f in state.counted], np.int64), classes
+    return features, classes
 
 
 def _plan(counts: Counts, state: State) -> Growth:
     growth = plan_stored(counts, state.classes, state.features)
-    for stored in state.counted:
-        if isinstance(stored, NumericState):
-            f = counts.positions.get(stored.name)
-            most = layout.most_cells_for(counts.table, f, stored.cell_keys)
-            growth.cells = max(growth.cells, most, len(stored.cell_keys))
+    cells = {f.name: f.cell_keys for f in state.counted if isinstance(f, NumericState)}
+    counts.plan_stored_cells(growth, cells)
     return growth

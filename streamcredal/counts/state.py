@@ -76,6 +76,8 @@ class State(msgspec.Struct):
     unmet: list[Any] = []  # declared classes with no record, whose weights have moved all the same
     unmet_weights: Weights | None = None
     spare_misses: float = 0.0  # format 1's one balance
+    # With absent="zero", the keys whose zeros are evidence. Without it, this is not stored.
+    common: list[Any] | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
         if self.spare_misses:
@@ -103,7 +105,7 @@ class State(msgspec.Struct):
 def state_of(counts: Counts) -> State:
     recutting.refresh_cells(counts)
     table, window, rule, names = counts.table, counts.window, counts.rule, list(counts.positions)
-    classes, learnt = np.flatnonzero(table.class_counts), np.flatnonzero(table.features["records"])
+    classes, learnt = np.flatnonzero(table.class_counts), np.flatnonzero(counts.worth_storing())
     progress, most = table.progress[0], counts.declarations.max_features
     state = State(
         classes=[counts.classes[c] for c in classes],
@@ -119,6 +121,8 @@ def state_of(counts: Counts) -> State:
         account=counts.account,
         scores=dict(zip(counts.promise_keys, table.promises["scores"].copy(), strict=True)),
     )
+    if counts.declarations.absent_is_zero:
+        state.common = [names[f] for f in learnt[~table.features["rare"][learnt]]]
     if isinstance(rule, Calibration):
         state.weights = weights_of(rule, learnt, classes)
         if unmet := [c for c in counts.known_classes() if not table.class_counts[c]]:
@@ -152,15 +156,15 @@ def _numeric_state(
     table: CountTable, name: Any, feature: Structs, counted: Ints, classes: Ints, since: SinceCut
 ) -> NumericState:
     bins, has_even = feature.stop - feature.start, feature.end > feature.stop
-    keys = table.cell_keys[feature.grid, : feature.cells].copy()
-    places = table.cell_places[feature.grid, : feature.cells]
+    keys = table.cell_keys[feature.first :][: feature.cells].copy()
+    places = feature.first + table.cell_places[feature.first :][: feature.cells]
     return NumericState(
         name,
         cuts=table.cuts[feature.start : feature.stop - 1].copy(),
         counts=counted[:bins],
         cell_keys=keys,
-        cell_members=table.cell_members[feature.grid, places],
-        cell_counts=table.cell_counts[feature.grid, places].take(classes, axis=1),
+        cell_members=table.cell_members[places],
+        cell_counts=table.cell_counts[places].take(classes, axis=1),
         cell_shifts=table.cell_shifts[feature.grid, layout.binades_of(keys)].astype(np.int64),
         cap=int(feature.cap),
         even_cuts=table.cuts[feature.stop : feature.end - 1].copy() if has_even else None,

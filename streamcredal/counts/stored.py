@@ -25,7 +25,7 @@ def plan_stored(
     if growth.classes and counts.labels.declared:
         raise undeclared_class(growth.classes[0])
     for name, values in features.items():
-        if name in counts.positions:
+        if name in counts.positions and (values is None or not counts.may_be_text(name)):
             vocabulary = counts.vocabularies[counts.positions[name]]
         else:
             vocabulary = None if values is None else counts.new_vocabulary(name)

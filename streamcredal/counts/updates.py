@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from streamcredal.counts import recutting
+from streamcredal.counts import keys, recutting
 from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
 from streamcredal.kernels.cells import add_to_cells
@@ -43,7 +43,7 @@ def run_batch(
 
 def _run_to_recut(counts: Counts, batch: Batch, verdicts: Ints, start: int, out: Outputs) -> int:
     stop = run_records(counts.table, counts.rule, batch, Extras(verdicts, _NO_RECORDS), start, out)
-    if len(counts.table.cell_keys) and stop > start:
+    if len(counts.table.cell_shifts) and stop > start:
         done, values = 0, len(batch.rows) * (stop - start)
         while (done := add_to_cells(counts.table, *batch, start, stop, done)) < values:
             counts.make_room_for_cells()
@@ -79,7 +79,10 @@ def forget(counts: Counts, packed: bytes, label: int) -> None:
         name = list(counts.positions)[uncounted]
         raise not_learnt(f"no learnt record of its class matches it in feature {name!r}")
     features = table.features
-    if (features["numeric"] & (features["records"] == 0) & (features["records_at_cut"] > 0)).any():
+    emptied = (features["records"] == 0) & (features["records_at_cut"] > 0)
+    if counts.declarations.absent_is_zero:
+        emptied |= (keys.presences(table) == 0) & (~features["rare"] | (features["values"] > 0))
+    if (features["numeric"] & emptied).any():
         recutting.recut(counts)  # or cuts would outlive the last record that they were drawn from
 
 

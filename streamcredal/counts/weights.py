@@ -52,7 +52,7 @@ def _grown(array: Floats, firsts: Sequence[float], *shape: int) -> Floats:
 
 def resized(rule: Calibration, features: int, classes: int) -> Calibration:
     """Return the weights with room for new features and classes."""
-    pair_counts = rule.pair_counts
+    pair_counts, features = rule.pair_counts, max(features, rule.slopes.shape[1])
     if more := classes - pair_counts.shape[-1]:
         pair_counts = np.concatenate(
             [pair_counts, np.zeros((*pair_counts.shape[:-1], more), np.int64)], axis=-1

@@ -91,7 +91,7 @@ def choose(
         upper = (records * p[c] + rule.s) * table.costs[c]
         answer[c] = is_class(table, c) and records * highest <= rule.odds * upper
         work.odds[c] = highest / (p[c] * table.costs[c])
-    return leader, evidence.sizes[0].used > 0
+    return leader, evidence.sizes[0].used > 0 and not table.progress[0].lacks_zeros
 
 
 @step

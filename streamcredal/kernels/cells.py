@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcredal.kernels.jit import kernel, long_kernel, slow_step, step
+from streamcredal.kernels.room import has_room
 from streamcredal.kernels.slots import first_at_least
 from streamcredal.kernels.table import BINADES, LEAST_CAP, MAX_CELLS, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
@@ -38,6 +39,12 @@ def value_of(key: int) -> float:
 
 
 @step
+def place_at(table: CountTable, feature: Structs, cell: int) -> np.uint64:
+    """Return a cell's row of `cell_counts` and of `cell_members`."""
+    return np.uint64(feature.first + table.cell_places[np.uint64(feature.first + cell)])
+
+
+@step
 def shift_at(table: CountTable, feature: Structs, key: int) -> int:
     return int(table.cell_shifts[feature.grid, np.uint64((key >> _MANTISSA_BITS) + BINADES // 2)])
 
@@ -60,13 +67,13 @@ def _binade_end(keys: Ints, cell: int, cells: int) -> int:
 @slow_step
 def _rejoin(table: CountTable, feature: Structs, start: int) -> None:
     """Apply raised shifts to the cells from `start` on, which joins neighbours exactly."""
-    keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
-    counts, kept = table.cell_counts[feature.grid], start
+    keys, places = table.cell_keys[feature.first :], table.cell_places[feature.first :]
+    counts, kept = table.cell_counts[feature.first :], start
     for cell in range(start, feature.cells):
         shift = shift_at(table, feature, keys[cell])
         key, place = keys[cell] >> shift << shift, places[cell]
         if kept and keys[kept - 1] == key:
-            table.cell_members[feature.grid, places[kept - 1]] = SEVERAL
+            table.cell_members[feature.first + places[kept - 1]] = SEVERAL
             for c in range(counts.shape[1]):
                 counts[places[kept - 1], c] += counts[place, c]
                 counts[place, c] = 0
@@ -80,7 +87,7 @@ def _rejoin(table: CountTable, feature: Structs, start: int) -> None:
 @slow_step
 def _raise_shift(table: CountTable, feature: Structs, start: int, stop: int) -> None:
     """Find the least shift that leaves one binade's cells within the cap."""
-    keys = table.cell_keys[feature.grid]
+    keys = table.cell_keys[feature.first :]
     shift, cells = shift_at(table, feature, keys[start]), stop - start
     while cells > feature.cap:
         shift, cells = shift + 1, 1
@@ -92,7 +99,7 @@ def _raise_shift(table: CountTable, feature: Structs, start: int, stop: int) -> 
 @slow_step
 def _load(table: CountTable, feature: Structs) -> int:
     """Sum each binade's distinct values, up to the cap. Unlike the cells, this only grows."""
-    keys, load, start = table.cell_keys[feature.grid], 0, 0
+    keys, load, start = table.cell_keys[feature.first :], 0, 0
     while start < feature.cells:
         stop = _binade_end(keys, start, feature.cells)
         is_exact = shift_at(table, feature, keys[start]) == 0
@@ -110,7 +117,7 @@ def _fit(table: CountTable, feature: Structs) -> None:
         feature.load = _load(table, feature)
     start = 0
     while start < feature.cells:
-        stop = _binade_end(table.cell_keys[feature.grid], start, feature.cells)
+        stop = _binade_end(table.cell_keys[feature.first :], start, feature.cells)
         _raise_shift(table, feature, start, stop)
         start = stop
     _rejoin(table, feature, 0)
@@ -118,7 +125,7 @@ def _fit(table: CountTable, feature: Structs) -> None:
 
 @slow_step
 def _fit_new_cell(table: CountTable, feature: Structs, key: int) -> None:
-    keys, start, stop = table.cell_keys[feature.grid], 0, feature.cells
+    keys, start, stop = table.cell_keys[feature.first :], 0, feature.cells
     if feature.cells > feature.cap:
         start = first_at_least(keys, 0, feature.cells, key >> _MANTISSA_BITS << _MANTISSA_BITS)
         stop = _binade_end(keys, start, feature.cells)
@@ -133,21 +140,21 @@ def _fit_new_cell(table: CountTable, feature: Structs, key: int) -> None:
 
 @step
 def _open_cell(table: CountTable, feature: Structs, cell: int, key: int, member: int) -> None:
-    keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
+    keys, places = table.cell_keys[feature.first :], table.cell_places[feature.first :]
     free = places[feature.cells]
     for array in (keys, places):
         for moved in range(feature.cells - cell):
             later = np.uint64(feature.cells - moved)
             array[later] = array[later - np.uint64(1)]
     keys[cell], places[cell] = key, free
-    table.cell_members[feature.grid, free] = member
+    table.cell_members[feature.first + free] = member
     feature.cells += 1
 
 
 @step
 def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints: Ints) -> np.uint64:
     """Find or open a key's cell. `hints` is a hash table of where cells were, right or wrong."""
-    keys, shift = table.cell_keys[feature.grid], shift_at(table, feature, key)
+    keys, shift = table.cell_keys[feature.first :], shift_at(table, feature, key)
     short = key >> shift
     hint, key = (
         np.uint64((short ^ (short >> 13) ^ (short >> 32)) & (len(hints) - 1)),
@@ -158,18 +165,20 @@ def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints:
         hints[hint] = cell = first_at_least(keys, 0, feature.cells, key)
         if cell == feature.cells or keys[cell] != key:
             _open_cell(table, feature, cell, key, member)
-    place = np.uint64(table.cell_places[feature.grid, np.uint64(cell)])
-    if table.cell_members[feature.grid, place] != member:
-        table.cell_members[feature.grid, place] = SEVERAL
+    place = place_at(table, feature, cell)
+    if table.cell_members[place] != member:
+        table.cell_members[place] = SEVERAL
     return place
 
 
 @step
-def _count(table: CountTable, feature: Structs, value: float, label: int, hints: Ints) -> None:
+def count_many(
+    table: CountTable, feature: Structs, value: float, label: int, records: int, hints: Ints
+) -> None:
     if label != NO_LABEL and not math.isnan(value):
         member, cells = key_of(value), feature.cells
         place = _place_of(table, feature, member, member, hints)
-        table.cell_counts[feature.grid, place, np.uint64(label)] += 1
+        table.cell_counts[place, np.uint64(label)] += records
         if feature.cells > cells:
             _fit_new_cell(table, feature, member)
 
@@ -187,9 +196,9 @@ def add_to_cells(
     for f in range(done // records, len(table.features)):
         feature, first = table.features[f], start + max(done - f * records, 0)
         for i in range(first, stop if feature.numeric else first):
-            if feature.cells == table.cell_keys.shape[1]:
+            if not has_room(table, feature):
                 return f * records + i - start
-            _count(table, feature, rows[f, np.uint64(i)], labels[np.uint64(i)], hints)
+            count_many(table, feature, rows[f, np.uint64(i)], labels[np.uint64(i)], 1, hints)
     return len(table.features) * records
 
 
@@ -197,15 +206,16 @@ def add_to_cells(
 def add_record_to_cells(table: CountTable, values: Floats, label: int, hints: Ints) -> None:
     for f in range(len(table.features)):
         if table.features[f].numeric:
-            _count(table, table.features[f], values[f], label, hints)
+            count_many(table, table.features[f], values[f], label, 1, hints)
 
 
 @step
 def are_cells_full(table: CountTable) -> bool:
-    fullest = 0
+    full = False
     for f in range(len(table.features)):
-        fullest = max(fullest, table.features[f].cells)
-    return bool(fullest == table.cell_keys.shape[1])
+        feature = table.features[f]
+        full |= feature.numeric & (feature.cells == feature.room)
+    return full
 
 
 class Cells(NamedTuple):
@@ -229,11 +239,11 @@ def absorb_cells(table: CountTable, f: int, other: Cells) -> None:
             _set_shift(table, feature, other.keys[cell], other.shifts[cell], other.shifts[cell])
     _rejoin(table, feature, 0)
     for cell in range(len(other.keys)):
-        if is_merge and feature.cells == table.cell_keys.shape[1]:
+        if not has_room(table, feature) and is_merge:
             _fit(table, feature)
         place = _place_of(table, feature, other.keys[cell], other.members[cell], hints)
         for c in range(other.counts.shape[1]):
-            table.cell_counts[feature.grid, place, c] += other.counts[cell, c]
+            table.cell_counts[place, c] += other.counts[cell, c]
     if is_merge:
         _fit(table, feature)
     feature.load = _load(table, feature)
@@ -248,31 +258,31 @@ def refill_cells(table: CountTable, rows: Floats, labels: Ints, orders: Ints) ->
         if not feature.numeric:
             continue
         for cell in range(feature.cells):
-            table.cell_counts[feature.grid, table.cell_places[feature.grid, cell]] = 0
+            table.cell_counts[place_at(table, feature, cell)] = 0
         feature.cells, feature.load, feature.cap = 0, 0, MAX_CELLS
         table.cell_shifts[feature.grid] = 0
         for i in orders[f]:
-            _count(table, feature, rows[f, i], labels[i], hints)
+            count_many(table, feature, rows[f, i], labels[i], 1, hints)
 
 
 @step
 def cell_holding(table: CountTable, feature: Structs, value: float, c: int) -> int:
     """Return the cell in which a class may have a record of this value, or −1."""
-    keys, member = table.cell_keys[feature.grid], key_of(value)
+    keys, member = table.cell_keys[feature.first :], key_of(value)
     shift = shift_at(table, feature, member)
     cell = first_at_least(keys, 0, feature.cells, member >> shift << shift)
     if cell == feature.cells or keys[cell] != member >> shift << shift:
         return -1
-    place = table.cell_places[feature.grid, cell]
-    held = table.cell_members[feature.grid, place]
+    place = place_at(table, feature, cell)
+    held = table.cell_members[place]
     possible = (held == member) | (held == SEVERAL)
-    return cell if possible and table.cell_counts[feature.grid, place, c] else -1
+    return cell if possible and table.cell_counts[place, c] else -1
 
 
 @step
 def remove_from_cell(table: CountTable, feature: Structs, cell: int, c: int) -> None:
-    keys, places = table.cell_keys[feature.grid], table.cell_places[feature.grid]
-    place, counts = places[cell], table.cell_counts[feature.grid, places[cell]]
+    keys, places = table.cell_keys[feature.first :], table.cell_places[feature.first :]
+    place, counts = places[cell], table.cell_counts[place_at(table, feature, cell)]
     counts[c] -= 1
     for other in range(len(counts)):
         if counts[other]:

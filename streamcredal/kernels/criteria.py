@@ -97,7 +97,7 @@ def choose(
         if terms[j].slot != NO_SLOT and table.totals[np.uint64(terms[j].slot)]:
             used = True
             break
-    return _set_odds(table, factors.joints, work.odds), used
+    return _set_odds(table, factors.joints, work.odds), used and not table.progress[0].lacks_zeros
 
 
 @step

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.cells import shift_at, value_of
+from streamcredal.kernels.cells import key_of, place_at, shift_at, value_of
 from streamcredal.kernels.jit import kernel, long_kernel, step
+from streamcredal.kernels.slots import first_at_least
 from streamcredal.kernels.spread import cell_of_rank, measure_spread, set_strictness
 from streamcredal.kernels.table import CountTable, Structs
 from streamcredal.schema.arrays import Bools, Floats, Ints
@@ -17,6 +18,7 @@ MISSING_MARGIN = 5
 _FEW_CLASSES = 8
 _MOST_EVEN_BINS = 32
 _LEAST_FLOAT = 5e-324
+SIGN_CUTS = (-_LEAST_FLOAT, 0.0, math.inf)
 _SMALL_N_LOG_N = np.arange(2**14) * np.log(np.maximum(np.arange(2**14), 1))
 
 
@@ -105,7 +107,7 @@ def _mark_even_cuts(below: Ints, cells: int, bins: int, opens: Bools) -> None:
 
 @step
 def _cut_before(table: CountTable, feature: Structs, cell: int) -> float:
-    keys = table.cell_keys[feature.grid]
+    keys = table.cell_keys[feature.first :]
     low = value_of(keys[cell - 1] + ((1 << shift_at(table, feature, keys[cell - 1])) - 1))
     high = value_of(keys[cell])
     if low == high:  # −0 and 0
@@ -119,12 +121,8 @@ def _accumulate(table: CountTable, feature: Structs, below: Ints) -> None:
     """Fill `below[cell]` with each class's records in earlier cells, and last with their sum."""
     classes = len(table.class_counts)
     for cell in range(feature.cells):
-        place = np.uint64(table.cell_places[feature.grid, cell])
-        counts, earlier, later = (
-            table.cell_counts[feature.grid, place],
-            below[cell],
-            below[cell + 1],
-        )
+        counts = table.cell_counts[place_at(table, feature, cell)]
+        earlier, later = below[cell], below[cell + 1]
         records = 0
         for c in range(classes):
             later[c] = earlier[c] + counts[c]
@@ -156,11 +154,27 @@ def _write_bins(
     return at
 
 
+@step
+def _write_signs(table: CountTable, feature: Structs, below: Ints, bins: Bins, at: int) -> None:
+    """Give a rare key the bins that say whether it is there, whatever values it has had so far."""
+    start = 0
+    for k in range(len(SIGN_CUTS)):
+        stop = first_at_least(
+            table.cell_keys[feature.first :], start, feature.cells, key_of(SIGN_CUTS[k]) + 1
+        )
+        bins.cuts[at + k] = SIGN_CUTS[k]
+        for c in range(bins.counts.shape[1]):
+            bins.counts[at + k, c] = below[stop, c] - below[start, c]
+        start = stop
+
+
 @long_kernel
 def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
     """Measure and cut each numeric feature, and sum its bins. Return how many bins there are."""
-    classes, capacity = len(table.class_counts), table.cell_keys.shape[1]
-    below = np.zeros((capacity + 1, classes + 1), np.int64)
+    classes, most_cells = len(table.class_counts), 0
+    for f in range(len(table.features)):
+        most_cells = max(most_cells, table.features[f].cells)
+    below = np.zeros((most_cells + 1, classes + 1), np.int64)
     terms, written = np.empty(classes, np.float64), 0
     classes_learnt = np.count_nonzero(table.class_counts)
     for f in range(len(table.features)):
@@ -173,13 +187,17 @@ def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
         if not (feature.at_random or table.progress[0].even_bins):  # gaps widen its upper counts
             for c in range(classes):
                 smallest += MISSING_MARGIN * table.missing[f, c]
-        if not _mark_mdl_cuts(below, feature.cells, smallest, opens, terms) and warming_up:
+        is_cut = _mark_mdl_cuts(below, feature.cells, smallest, opens, terms)
+        if warming_up and not (is_cut or feature.rare):
             _mark_even_cuts(below, feature.cells, 2, opens)  # or class counts alone would decide
         bins.widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
         own = bins.counts[written : written + bins.widths[f]]
         set_strictness(feature, own, below[feature.cells], terms)
         written += bins.widths[f]
-        if table.progress[0].even_bins and feature.cells > 1:
+        if table.progress[0].even_bins and feature.rare:
+            _write_signs(table, feature, below, bins, written)
+            bins.even_widths[f], written = len(SIGN_CUTS), written + len(SIGN_CUTS)
+        elif table.progress[0].even_bins and feature.cells > 1:
             opens.fill(False)
             even = round((feature.records / classes_learnt) ** (1 / 3))
             _mark_even_cuts(below, feature.cells, min(max(even, 2), _MOST_EVEN_BINS), opens)

@@ -12,6 +12,7 @@ from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats, Ints
 
 _GREATEST_STANDARD_SCORE = 3.0
+_RARE_PRIOR = 0.5  # records
 _STRAY_SCORE = 10.0  # a number further out than this is not on the scale that the slopes know
 
 SIZES = struct_type(views=np.int64, inputs=np.int64, used=np.int64, base_weight=np.float64)
@@ -88,6 +89,15 @@ def _fill_ratios(
 
 
 @step
+def _fill_rare_ratios(table: CountTable, f: int, slot: int, ratios: Floats) -> None:
+    """Fill in each class's count over that expected of it. Both are so small as to need a prior."""
+    share = table.totals[np.uint64(slot)] / table.features[f].records
+    for c in range(len(ratios)):
+        expected = share * (table.class_counts[c] - table.missing[f, c])
+        ratios[c] = (table.counts[np.uint64(slot), c] + _RARE_PRIOR) / (expected + _RARE_PRIOR)
+
+
+@step
 def gather(table: CountTable, rule: Calibration, work: Work, evidence: Evidence) -> None:
     """Work out the evidence of each view that the record has, and the inputs to the slopes."""
     slots, scales, views = work.slots, evidence.spare[0], 0
@@ -102,7 +112,10 @@ def gather(table: CountTable, rule: Calibration, work: Work, evidence: Evidence)
             evidence.views[views], views = FIRST_VIEW + 2 * f, views + 1
         bins = feature.end - feature.stop
         if bins and table.totals[np.uint64(slots.even[f])]:
-            _fill_ratios(table, feature, slots.even[f], bins, scales, evidence.ratios[views])
+            if feature.rare:
+                _fill_rare_ratios(table, f, slots.even[f], evidence.ratios[views])
+            else:
+                _fill_ratios(table, feature, slots.even[f], bins, scales, evidence.ratios[views])
             evidence.views[views], views = FIRST_VIEW + 2 * f + 1, views + 1
     sizes = evidence.sizes[0]
     sizes.used = views

@@ -7,7 +7,7 @@ the leader. That average is a Kullback-Leibler divergence, from the counts at th
 import numpy as np
 
 from streamcredal.kernels.jit import slow_step, step
-from streamcredal.kernels.slots import Slots
+from streamcredal.kernels.slots import Slots, is_unweighed
 from streamcredal.kernels.table import MISTRUST, NO_SLOT, CountTable
 from streamcredal.kernels.terms import is_class
 from streamcredal.kernels.work import Work
@@ -72,11 +72,14 @@ def add_at_stake(
 ) -> None:
     """Reckon with a missing feature. A gap that is usual for the leader counts for little."""
     feature, records = table.features[f], table.class_counts[np.uint64(leader)]
+    if is_unweighed(feature, work.slots.values[f]):
+        return
+    view = 2 * feature.position
     share = (records - table.missing[f, np.uint64(leader)]) / max(records, 1)
     if feature.values:
-        _add_view(table, work, 2 * f, feature.start, feature.stop, leader, share * weight)
+        _add_view(table, work, view, feature.start, feature.stop, leader, share * weight)
     if feature.end > feature.stop:
-        _add_view(table, work, 2 * f + 1, feature.stop, feature.end, leader, share * even_weight)
+        _add_view(table, work, view + 1, feature.stop, feature.end, leader, share * even_weight)
 
 
 @step
@@ -97,7 +100,7 @@ def watch(table: CountTable, slots: Slots, label: int) -> None:
     progress, column, unsettled = table.progress[0], np.uint64(label), False
     for f in range(len(table.features)):
         feature, slot = table.features[f], slots.counted[f]
-        if slot == NO_SLOT:
+        if slot == NO_SLOT or feature.rare:
             continue
         # P(v) / P(v | label), smoothed the more for a feature of many values.
         overall, prior = table.totals[np.uint64(slot)] + 0.5, feature.values + 1.0

@@ -10,7 +10,8 @@ from streamcredal.kernels.table import MISTRUST, NO_SLOT, UNSEEN_SLOT, CountTabl
 from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.vocabulary import UNSEEN
 
-USED, MISSING, NEVER_SEEN, OUT_OF_RANGE, DRIFTED = range(5)  # what became of a feature's value
+# What became of a feature's value. UNWEIGHED is the zero of a rare key, which says next to nothing.
+USED, MISSING, NEVER_SEEN, OUT_OF_RANGE, DRIFTED, UNWEIGHED = range(6)
 
 
 class Slots(NamedTuple):
@@ -19,7 +20,7 @@ class Slots(NamedTuple):
     values: Floats  # as coded
     counted: Ints  # of its value or its MDL bin; NO_SLOT if it is missing
     even: Ints  # of its bin of equal frequency, where there are such bins
-    trusted: Ints  # as `counted`, but NO_SLOT too where the guard sets the value aside
+    trusted: Ints  # as `counted`, but NO_SLOT too where the value is set aside or unweighed
 
 
 @allocating_step
@@ -48,6 +49,11 @@ def is_far(feature: Structs, value: float) -> bool:
 
 
 @step
+def is_unweighed(feature: Structs, value: float) -> bool:
+    return bool(feature.rare & (value == 0))
+
+
+@step
 def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
     guarded = table.progress[0].guarded
     for f in range(len(table.features)):
@@ -55,7 +61,7 @@ def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
         present, doubtful = not math.isnan(value), feature.doubt > MISTRUST
         if feature.numeric:
             slot = first_at_least(table.cuts, feature.start, feature.stop, value)
-            doubtful |= guarded & is_far(feature, value)
+            doubtful |= (guarded & is_far(feature, value)) | is_unweighed(feature, value)
             slots.even[f] = first_at_least(table.cuts, feature.stop, feature.end, value)
         elif value == UNSEEN:
             slot = UNSEEN_SLOT
@@ -71,6 +77,8 @@ def fate_of(table: CountTable, slots: Slots, f: int) -> int:
     feature = table.features[f]
     if slots.counted[f] == NO_SLOT:
         return MISSING
+    if is_unweighed(feature, slots.values[f]):
+        return UNWEIGHED
     if slots.trusted[f] == NO_SLOT:
         return OUT_OF_RANGE if is_far(feature, slots.values[f]) else DRIFTED
     return USED if feature.numeric or table.totals[slots.counted[f]] else NEVER_SEEN

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamcredal.kernels.cells import shift_at, value_of
+from streamcredal.kernels.cells import place_at, shift_at, value_of
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import LENIENT, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
@@ -22,8 +22,8 @@ _EXPECTED_SHARE = 0.6
 
 @step
 def _value_in(table: CountTable, feature: Structs, cell: int) -> float:
-    member = table.cell_members[feature.grid, table.cell_places[feature.grid, cell]]
-    key = table.cell_keys[feature.grid, cell]
+    member = table.cell_members[place_at(table, feature, cell)]
+    key = table.cell_keys[feature.first + cell]
     middle = key + ((1 << shift_at(table, feature, key)) >> 1)
     return value_of(middle if member == SEVERAL else member)
 

@@ -45,7 +45,10 @@ FEATURE = struct_type(
     centre=np.float64,
     scale=np.float64,  # 1 / standard deviation, or 0 if there is none
     values=np.int64,  # V: values declared or learnt, or bins; 0 for a numeric feature with no cut
-    grid=np.int64,  # a numeric feature's row in the cell arrays
+    position=np.int64,  # among all the features, even in a table that has only some of them
+    grid=np.int64,  # a numeric feature's row of `cell_shifts`
+    first=np.int64,  # its cells are `room` rows of the other cell arrays, from this one on
+    room=np.int64,
     cap=np.int64,  # the most cells that one binade may have
     load=np.int64,  # its binades' distinct values, each counted up to the cap
     cells=np.int64,  # how many are occupied
@@ -54,6 +57,7 @@ FEATURE = struct_type(
     at_random=np.bool_,
     worst_case=np.bool_,
     selected=np.bool_,
+    rare=np.bool_,  # a key that is nearly always absent, so that its zero is no evidence
 )
 
 PROGRESS = struct_type(
@@ -62,9 +66,11 @@ PROGRESS = struct_type(
     unsettled=np.int64,  # records since the last recut whose numbers have moved
     patience=np.int64,  # how many of them bring the next recut forward
     edition=np.int64,  # of `counts_at_cut`, by which a stale divergence is known
+    cells_allotted=np.int64,  # rows of the cell arrays; a feature that is full may move to the rest
     classes_declared=np.bool_,
     guarded=np.bool_,
     even_bins=np.bool_,  # whether numeric features have bins of equal frequency too
+    lacks_zeros=np.bool_,  # whether its gaps look like zeros that were left out
     debt_waived=np.bool_,  # from when a model file is opened until it is next given a label
 )
 
@@ -93,9 +99,9 @@ class CountTable(NamedTuple):
     promises: Structs  # a PROMISE for all the classes, or for each that is named, or none
     promise_of: Ints  # by class
     cuts: Floats  # by slot: the greatest number in a bin
-    cell_keys: Ints  # grid × capacity: the least key of each occupied cell, in order
-    cell_places: Ints  # grid × capacity: each one's row of cell_counts, then the free rows
-    cell_counts: Ints  # grid × capacity × class
+    cell_keys: Ints  # the least key of each of a feature's occupied cells, in order
+    cell_places: Ints  # each one's place among the feature's rows, then the free places
+    cell_counts: Ints  # row × class
     cell_members: Ints  # like cell_counts: the full key of the cell's only value, or SEVERAL
     cell_shifts: NDArray[np.int8]  # grid × binade
 
