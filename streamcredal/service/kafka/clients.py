@@ -7,6 +7,7 @@ from typing import Any
 
 from kafka import TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError, UnknownBrokerIdError
+from kafka.partitioner import murmur2
 from kafka.protocol.consumer import OffsetSpec
 
 from streamcredal.errors import InputError, ServiceError
@@ -156,6 +157,11 @@ def _hanging_transaction(partition: Any, offset: int) -> ServiceError:
 
 def partitions_of(topic: str, numbers: Iterable[int]) -> list[Any]:
     return [TopicPartition(topic, number) for number in numbers]
+
+
+def partition_for(key: bytes, partitions: int) -> int:
+    """Choose as Java's default partitioner does."""
+    return int(murmur2(key) & 0x7FFFFFFF) % partitions
 
 
 class Outbox:

@@ -7,12 +7,11 @@ from typing import Any
 
 import msgspec
 from kafka import OffsetAndMetadata
-from kafka.partitioner import murmur2
 
 from streamcredal.errors import MAX_MESSAGE_BYTES, ServiceError
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
-from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
+from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients, partition_for
 from streamcredal.service.kafka.source_topics import existing, wait_for_sources
 from streamcredal.service.kafka.transactions import TransactionLoop
 from streamcredal.service.kafka.watchdog import Vitals
@@ -69,9 +68,7 @@ class Forwarder(TransactionLoop):
         producer = self._begin()
         for source, translated in done.items():
             for key, value in translated.messages:
-                # Java's default choice, among the partitions that the workers know of.
-                partition = (murmur2(key) & 0x7FFFFFFF) % records.partitions
-                producer.send(records.name, [(key, value)], partition)
+                producer.send(records.name, [(key, value)], partition_for(key, records.partitions))
             refused = [(d.reason.encode(), msgspec.json.encode(d)) for d in translated.dead_letters]
             producer.send(letters.name, refused, source.partition % letters.partitions)
         self._commit({p: OffsetAndMetadata(offset) for p, offset in offsets.items()})

@@ -5,14 +5,13 @@ from typing import Any
 
 from kafka import TopicPartition
 from kafka.errors import RebalanceInProgressError
-from kafka.partitioner import murmur2
 
 from streamcredal.errors import ServiceError
 from streamcredal.service.blueprint import start_checksum
 from streamcredal.service.config import Config
 from streamcredal.service.handover import Handover, cases_path
 from streamcredal.service.kafka import topics
-from streamcredal.service.kafka.clients import Clients, partitions_of
+from streamcredal.service.kafka.clients import Clients, partition_for, partitions_of
 from streamcredal.service.kafka.state_topic import Replica
 from streamcredal.service.ledger import Ledger
 from streamcredal.service.shards import Origin, Shard
@@ -118,7 +117,7 @@ class Recovery:
 
         def home(key: str) -> int:
             self._on_progress()
-            return int(murmur2(key.encode()) & 0x7FFFFFFF) % count  # as Java's partitioner does
+            return partition_for(key.encode(), count)
 
         deltas = Handover.load(self._config).fill(self._config, ledgers, count, home)
         for p, delta in deltas.items():
