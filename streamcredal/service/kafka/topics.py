@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from kafka import errors
@@ -170,19 +170,28 @@ def _hasten_erasure(clients: Clients, topic: Topic) -> None:
 def wait_for(clients: Clients, role: str, keep_waiting: Callable[[], bool]) -> Topic:
     """Return a topic that another program makes, giving it a while to appear."""
     name = clients.settings.topic(role)
+    if found := existing_soon(clients, [name], keep_waiting):
+        return found[0]
+    maker = "replay" if role == "records" else "serve"
+    raise ServiceError(
+        f"the {role} topic {name} does not exist; check its name, or make it with "
+        f"`streamcredal {maker}` or: kafka-topics.sh {server_option(clients)} --create "
+        f"--topic {name}"
+    )
+
+
+def existing_soon(
+    clients: Clients, names: Collection[str], keep_waiting: Callable[[], bool]
+) -> list[Topic]:
+    """Return the topics once all exist, or those that do when the patience runs out."""
     deadline = time.monotonic() + clients.settings.patience_seconds
-    if not describe(clients, role):
+    found = existing(clients, *names)
+    for name in sorted(set(names) - {topic.name for topic in found}):
         log.info("Waiting for the topic %s to be created", name)
-    while not (found := describe(clients, role)):
-        if not keep_waiting() or time.monotonic() > deadline:
-            maker = "replay" if role == "records" else "serve"
-            raise ServiceError(
-                f"the {role} topic {name} does not exist; check its name, or make it with "
-                f"`streamcredal {maker}` or: kafka-topics.sh {server_option(clients)} --create "
-                f"--topic {name}"
-            )
+    while len(found) < len(names) and keep_waiting() and time.monotonic() < deadline:
         time.sleep(0.2)
-    return found[role]
+        found = existing(clients, *names)
+    return found
 
 
 def _has_run(clients: Clients) -> bool:
