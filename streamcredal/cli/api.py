@@ -25,10 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _token(arguments: argparse.Namespace) -> str | None:
     """Read it from where no other user of the machine can, as they could a command line."""
+    from streamcredal.service.web import LOOPBACK
+
     token = os.environ.get(TOKEN_VARIABLE)
     if arguments.token_file:
         token = Path(arguments.token_file).read_text(encoding="utf-8-sig")
-    if token is None and arguments.host not in ("127.0.0.1", "localhost"):
+    if token is None and arguments.host not in LOOPBACK:
         raise InputError(
             f"--host {arguments.host} may be reached from other machines, so it needs a token; "
             f"set {TOKEN_VARIABLE}, or use --token-file"

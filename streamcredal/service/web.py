@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from streamcredal.errors import ServiceError
 
-_LOOPBACK = ["127.0.0.1", "localhost"]
+LOOPBACK = ("127.0.0.1", "localhost")
 
 
 class PortError(ServiceError):
@@ -52,9 +52,7 @@ def serving(routes: Sequence[Route], host: str, port: int) -> Iterator[str]:
     except OSError as error:
         raise PortError(f"cannot listen on {host}:{port} ({error}); choose another port") from None
     # On loopback, another site's page must not be able to read this by pointing its name here.
-    hosts = Middleware(
-        TrustedHostMiddleware, allowed_hosts=_LOOPBACK if host in _LOOPBACK else ["*"]
-    )
+    hosts = Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK if host in LOOPBACK else ["*"])
     app = Starlette(routes=routes, middleware=[hosts])
     server = uvicorn.Server(
         uvicorn.Config(
