@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, cast
 
 from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.service.blueprint import Blueprint
@@ -53,7 +52,7 @@ def serve(
     if translators:
         _watch_with_forwarder(work, vitals, config, translators)
         return
-    with reporting(vitals, config.service):
+    with reporting([vitals], config.service):
         watch(work, vitals, config.kafka)
 
 
@@ -87,27 +86,9 @@ def _watch_with_forwarder(
             vitals.stop.set()
 
     thread = threading.Thread(target=watch_one, args=[forward, forwarding], daemon=True)
-    with reporting(cast("Vitals", JointVitals(vitals, forwarding)), config.service):
+    with reporting([vitals, forwarding], config.service):
         thread.start()
         watch_one(work_once_ready, vitals)  # in this thread, which gets the signals
         thread.join()
     if raised:
         raise raised[0]
-
-
-class JointVitals:
-    """A read-only view of a worker and its forwarder: as healthy as the worse of the two."""
-
-    def __init__(self, worker: Vitals, forwarder: Vitals) -> None:
-        self._worker, self._forwarder = worker, forwarder
-
-    def __getattr__(self, name: str) -> Any:
-        worker, forwarder = self._worker, self._forwarder
-        if name in ("lag", "dead_letters"):
-            return getattr(worker, name) + getattr(forwarder, name)
-        if name == "failing":
-            return worker.failing | forwarder.failing
-        if name in ("replies", "waiting", "learnt"):
-            return getattr(worker, name)
-        worse = max(worker, forwarder, key=lambda loop: (not loop.beats, loop.silent_seconds))
-        return getattr(worse, name)

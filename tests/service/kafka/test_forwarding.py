@@ -8,7 +8,7 @@ from contextlib import closing
 from kafka import KafkaProducer
 
 from scripts.kafka_broker import free_port
-from streamcredal.service.kafka.serving import JointVitals
+from streamcredal.service.kafka.health import metrics_of, trouble_of
 from streamcredal.service.kafka.watchdog import Vitals
 from tests.deployment import RECORDS, wait_until
 from tests.service.registry import StandInRegistry, record_schema
@@ -97,8 +97,11 @@ def test_sources_are_forwarded_once(deploy, cli):
 def test_neither_loop_hides_the_others_stall():
     stop = threading.Event()
     well, stalled = Vitals(stop, beats=9, lag=1), Vitals(stop, beats=5, silent_seconds=40, lag=2)
-    for joint in (JointVitals(well, stalled), JointVitals(stalled, well)):
-        assert (joint.silent_seconds, joint.lag) == (40, 3)
-    assert JointVitals(well, Vitals(stop)).beats == 0
+    assert trouble_of([well, well]) is None
+    for loops in ([well, stalled], [stalled, well], [well, Vitals(stop, lag=2)]):
+        figures = {s.name: s.value for family in metrics_of(loops) for s in family.samples}
+        assert trouble_of(loops) == "no answer"
+        assert figures["streamcredal_worker_healthy"] == 0
+        assert figures["streamcredal_worker_lag_records"] == 3
     well.failing["group"] = "cause"
-    assert JointVitals(stalled, well).failing == {"group": "cause"}
+    assert trouble_of([stalled, well]) == "cause"
