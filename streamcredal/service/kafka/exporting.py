@@ -26,7 +26,7 @@ def export_with_cases(config: Config, wanted: bool) -> tuple[Model, Handover | N
             return replica.model, None, stored
         topic, shards = topics.require(clients, "waiting"), dict(enumerate(replica.shards))
         ledgers = read_ledgers(config, clients, clients.consumer(), topic, shards)
-        if [s.progress for s in committed_replica(config, clients).shards] != [*progress.values()]:
+        if replica.was_overtaken(clients):
             raise ServiceError("the cases changed while they were read; stop the workers first")
         if not all(progress[p].describes(ledger) for p, ledger in ledgers.items()):
             raise topics.state_lost(clients, "does not match the state topic", "waiting")

@@ -167,6 +167,13 @@ class Replica:
         if self._apply(self._writes(records, from_start=False), self.model):
             self.sum_shards()
 
+    def was_overtaken(self, clients: Clients) -> bool:
+        """Say whether a shard has moved on since it was read. It cannot `follow` after this."""
+        partitions = partitions_of(self._topic.name, range(len(self.shards)))
+        starts = {partition: self._consumer.position(partition) for partition in partitions}
+        writes = self._writes(clients.read_to_end(self._consumer, starts), from_start=False)
+        return any(later[-1].progress != self.shards[p].progress for p, later in writes.items())
+
     def take_lowest_account(self) -> None:
         """Fit the model for use outside the service, where there is no shard's own account."""
         used = [shard.model.account for shard in self.shards if shard.model.n_learnt]

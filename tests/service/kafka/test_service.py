@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from unittest import mock
 
 import pytest
 from kafka.admin import ConfigResource, ConfigResourceType
@@ -11,7 +12,7 @@ import streamcredal as sc
 from scripts.kafka_broker import free_port
 from streamcredal.service import load_config
 from streamcredal.service.blueprint import Blueprint
-from streamcredal.service.kafka import export
+from streamcredal.service.kafka import export, exporting
 from tests.deployment import RECORDS, Deployment, messages_of, wait_until
 from tests.samples import counts_by_name, mixed_stream, one_by_one, shared
 from tests.service.kafka.verifier import without_time
@@ -67,6 +68,16 @@ def test_cases_are_carried_over_to_a_group_with_other_partitions(deploy, cli, tm
     old.read(at_least=100)
     assert not cli("export", old.config, tmp_path / "old.model")
     assert not (tmp_path / "old.model.cases").exists()
+    read_ledgers = exporting.read_ledgers
+
+    def read_while_the_worker_goes_on(*arguments):
+        old.send([first[40] | {"age": 1.0}, first[40]])
+        old.read(at_least=102)
+        return read_ledgers(*arguments)
+
+    with mock.patch.object(exporting, "read_ledgers", read_while_the_worker_goes_on):
+        refusal = cli("export", old.config, tmp_path / "old.model", "--cases", fails=True)
+    assert "changed while they were read" in refusal
     old.admin.create_partitions({old.name: 3})
     assert "partition count" in worker.last_words(15)
     cli("export", old.config, tmp_path / "old.model")
