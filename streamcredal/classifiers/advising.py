@@ -1,33 +1,53 @@
 """What a classifier says beyond its answer: why it is so, and what would settle it."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
+import numpy as np
+
+from streamcredal.classifiers import advice, next_tests
+from streamcredal.classifiers.advice import Advice
 from streamcredal.classifiers.configurable import Configurable
-from streamcredal.classifiers.explainers import Explainer
+from streamcredal.classifiers.explaining import explain
 from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
+from streamcredal.kernels.table import Batch
 from streamcredal.schema.values import Record
 
 
 class Advising(Configurable):
     _counts: Counts
-    _explainer: ClassVar[type[Explainer] | None] = None
-
-    def predict_set_one(self, x: Record) -> frozenset[Any]:
-        raise NotImplementedError
+    _explainer: ClassVar[type | None] = None
 
     @property
     def explains(self) -> bool:
         return self._explainer is not None
 
-    def explain_one(self, x: Record) -> Explanation:
-        """Say which class beat each one left out, and why an indeterminate answer is so."""
-        if self._explainer is None:
+    def explain_one(self, x: Record, findings: bool = True) -> Explanation:
+        """Give the evidence, which class beat each one left out, and the reasons for any doubt.
+
+        Without `findings`, the explanation holds none of the record's values.
+        """
+        if not self.explains:
             raise InputError(f"a {type(self).__name__} gives no explanations")
-        explainer = self._explainer(self._counts, self._counts.pack(x))
-        return explainer.explain(self.predict_set_one(x), self.predict_one(x))
+        return explain(self._counts, x, findings)
 
     def debug_one(self, x: Record) -> str:
         """Return the explanation as text, which a river pipeline's own `debug_one` ends with."""
         return str(self.explain_one(x))
+
+    def next_tests(self, x: Record, costs: TestCosts | None = None) -> list[NextTest]:
+        """Rank the features that a record lacks, by how much each is expected to settle it.
+
+        With `costs` they are ranked by gain for each unit of cost. A test that is not named costs
+        1, and one that costs `math.inf` is left out.
+        """
+        counts = self._counts
+        prices = next_tests.cost_of_each(counts, costs)
+        row = np.frombuffer(counts.pack(x)).reshape(-1, 1).copy()
+        _, counsel = advice.run_advice(counts, row, prices, every_test=True)
+        return next_tests.ranked(list(counts.positions), counsel.prospects[0], prices)
+
+    def advise(self, batch: Batch, costs: TestCosts | None = None) -> Advice:
+        return advice.advise(self._counts, batch, next_tests.cost_of_each(self._counts, costs))

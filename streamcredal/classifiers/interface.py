@@ -8,8 +8,10 @@ import os
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, Protocol, Self
 
+from streamcredal.classifiers.advice import NO_TEST, Advice
 from streamcredal.classifiers.answers import Answers, Wanted
 from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.state import State
 from streamcredal.kernels.table import Batch
@@ -17,7 +19,7 @@ from streamcredal.schema.columns import Columns, Factors
 from streamcredal.schema.rules import ReadingRules
 from streamcredal.schema.values import Record
 
-__all__ = ["Answers", "Batch", "CountDelta", "Model", "State", "Wanted"]
+__all__ = ["NO_TEST", "Advice", "Answers", "Batch", "CountDelta", "Model", "State", "Wanted"]
 
 
 class Model(Protocol):
@@ -81,7 +83,13 @@ class Model(Protocol):
     def explains(self) -> bool:
         """Whether it has `explain_one`, as the credal classifiers do."""
 
-    def explain_one(self, x: Record) -> Explanation: ...
+    def explain_one(self, x: Record, findings: bool = True) -> Explanation:
+        """Without `findings`, it holds none of the record's values."""
+
+    def next_tests(self, x: Record, costs: TestCosts | None = None) -> list[NextTest]: ...
+
+    def advise(self, batch: Batch, costs: TestCosts | None = None) -> Advice:
+        """Answer each record in full, with its reason and next test, and learn none."""
 
     # Taking and applying a change
 

@@ -1,77 +1,67 @@
-"""The steps of one answer, laid open for its explanation."""
+"""One answer laid open for its explanation: the classes that were beaten, and the evidence."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels import families
-from streamcredal.kernels.calibrated import weigh
-from streamcredal.kernels.calibration import (
-    FIRST_PAIR,
-    FIRST_VIEW,
-    SLOPES,
-    VALUE,
-    Calibration,
-)
+from streamcredal.kernels.calibration import FIRST_PAIR, FIRST_VIEW, SLOPES, VALUE, Calibration
+from streamcredal.kernels.criteria import Factors
 from streamcredal.kernels.dominance import log_h, margin
+from streamcredal.kernels.evidence import Evidence
 from streamcredal.kernels.families import AnyRule
-from streamcredal.kernels.jit import record_kernel
+from streamcredal.kernels.jit import by_rule, record_kernel, step
+from streamcredal.kernels.reasons import Trace, new_trace, trace_doubt
 from streamcredal.kernels.records import unpack
-from streamcredal.kernels.slots import fate_of
-from streamcredal.kernels.stream import guard
-from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs
-from streamcredal.kernels.terms import collect_terms
-from streamcredal.schema.arrays import Floats
+from streamcredal.kernels.slots import USED, fate_of
+from streamcredal.kernels.table import NO_SLOT, CountTable, Rule
+from streamcredal.kernels.terms import collect_terms, count_bounds, is_class
+from streamcredal.kernels.work import Work
+from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.labels import NO_LABEL
+
+# The rows of the figures for each feature. The counts are of the best guess and of all others.
+STRENGTH, LOW, HIGH, IN_CLASS, OF_CLASS, IN_OTHERS, OF_OTHERS = range(7)
 
 
-@record_kernel
-def inspect_record(table: CountTable, rule: AnyRule, packed: bytes) -> tuple[Any, ...]:
-    """Return the set before and after the guard, whether any feature was used, each value's fate,
-    and what each missing feature puts at stake for each class. Two classes must be known.
-    """
-    work, own = unpack(table, rule, packed)
-    features, classes = len(table.features), len(table.costs)
-    chosen, fates = np.zeros(classes, np.bool_), np.empty(features, np.int8)
-    leader, used = families.choose(table, rule, work, own, chosen)
-    guarded, stakes = chosen.copy(), np.zeros((features, classes))
-    if table.progress[0].guarded:
-        guard(table, rule, work, own, leader, used, guarded)
-    for f in range(features):
-        fates[f] = fate_of(table, work.slots, f)
-        if work.slots.trusted[f] == NO_SLOT:
-            work.at_stake.fill(0.0)
-            families.reckon_missing(table, rule, work, own, f, leader)
-            for c in range(classes):
-                stakes[f, c] = work.at_stake[c]
-    return chosen, guarded, used, fates, stakes
+class Contest(NamedTuple):
+    """What each feature says of each class, and how those left out were beaten."""
+
+    parts: Floats  # class × feature: its part of the class's logit; NaN if it has none
+    victors: Ints  # by class; NO_LABEL unless it was left out
+    margins: Floats
+    shares: Floats  # class × feature: its part of the margin; NaN if it has none
 
 
-@record_kernel
-def terms_of(table: CountTable, rule: Rule, packed: bytes) -> Structs:
-    work, factors = unpack(table, rule, packed)
-    return factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
+@step
+def _credal_contest(
+    table: CountTable, rule: Rule, work: Work, factors: Factors, trace: Trace, contest: Contest
+) -> None:
+    terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
+    for rival in range(len(trace.answer)):
+        for j in range(len(terms)):
+            if terms[j].slot != NO_SLOT:
+                lower, upper, total = count_bounds(table, terms[j], terms[j].slot, rival)
+                measured = total - (upper - lower)
+                contest.parts[rival, terms[j].feature] = np.log((lower + 0.5) / (measured + 1))
+        for c in range(len(trace.answer) if is_class(table, rival) else 0):
+            if trace.answer[rival] or not trace.answer[c]:
+                continue
+            least, x = margin(table, rule, terms, c, rival)
+            if contest.victors[rival] != NO_LABEL and least <= contest.margins[rival]:
+                continue
+            contest.victors[rival], contest.margins[rival] = c, least
+            classes_alone = log_h(table, rule, terms[:0], c, rival, x)
+            for j in range(len(terms)):
+                terms[j].tried = terms[j].worst
+                share = log_h(table, rule, terms[j : j + 1], c, rival, x) - classes_alone
+                contest.shares[rival, terms[j].feature] = share
 
 
-@record_kernel
-def weigh_pair(
-    table: CountTable, rule: Rule, terms: Structs, c: int, rival: int, shares: Floats
-) -> float:
-    """Return inf ln h, and fill `shares` with each term's part of it."""
-    least, x = margin(table, rule, terms, c, rival)
-    classes_alone = log_h(table, rule, terms[:0], c, rival, x)
-    for j in range(len(shares)):
-        terms[j].tried = terms[j].worst
-        shares[j] = log_h(table, rule, terms[j : j + 1], c, rival, x) - classes_alone
-    return least
-
-
-@record_kernel
-def logits_of(table: CountTable, rule: Calibration, packed: bytes) -> tuple[Floats, Floats]:
-    """Return each feature's part of each class's logit, and the rest of it. A pair's is halved."""
-    work, evidence = unpack(table, rule, packed)
-    weigh(table, rule, work, evidence)
-    classes, sizes = len(table.costs), evidence.sizes[0]
-    parts, rest = np.zeros((len(table.features), classes)), np.empty(classes)
+@step
+def _split_logits(rule: Calibration, evidence: Evidence, parts: Floats) -> None:
+    """Add each view's evidence to its feature's part. A pair's is halved between the two."""
+    sizes = evidence.sizes[0]
     for row in range(sizes.views):
         first = second = (evidence.views[row] - FIRST_VIEW) >> 1
         if row >= sizes.used:
@@ -79,14 +69,83 @@ def logits_of(table: CountTable, rule: Calibration, packed: bytes) -> tuple[Floa
             while b >= a:
                 a, b = a + 1, b - a
             first, second = rule.paired[a].feature, rule.paired[b].feature
-        for c in range(classes):
-            parts[first, c] += evidence.ratios[row, c] / 2
-            parts[second, c] += evidence.ratios[row, c] / 2
+        for c in range(len(parts)):
+            parts[c, first] += evidence.ratios[row, c] / 2
+            parts[c, second] += evidence.ratios[row, c] / 2
     for row in range(sizes.inputs):
         f = evidence.sloped[row]
-        for c in range(classes):
+        for c in range(len(parts)):
             slope = rule.weights[VALUE, SLOPES] * rule.slopes[VALUE, f, c]
-            parts[f, c] += slope * evidence.inputs[row, c]
-    for c in range(classes):
-        rest[c] = np.log(evidence.spare[1, c] * table.costs[c]) + rule.biases[VALUE, c]
-    return parts, rest
+            parts[c, f] += slope * evidence.inputs[row, c]
+
+
+@step
+def _calibrated_contest(
+    table: CountTable, rule: Calibration, work: Work, own: Evidence, trace: Trace, contest: Contest
+) -> None:
+    parts, logits, victor = contest.parts, contest.margins, NO_LABEL
+    for f in range(len(table.features)):
+        for c in range(len(parts) if fate_of(table, work.slots, f) == USED else 0):
+            parts[c, f] = 0.0
+    _split_logits(rule, own, parts)
+    for c in range(len(parts)):  # from their terms, as a probability may have rounded to 0
+        logits[c] = np.log(own.spare[1, c] * table.costs[c]) + rule.biases[VALUE, c]
+        for f in range(len(table.features)):
+            logits[c] += 0.0 if math.isnan(parts[c, f]) else parts[c, f]
+        if trace.answer[c] and (victor == NO_LABEL or logits[c] > logits[victor]):
+            victor = c
+    for rival in range(len(parts)):
+        if is_class(table, rival) and not trace.answer[rival]:
+            contest.victors[rival], logits[rival] = victor, logits[victor] - logits[rival]
+            for f in range(len(table.features)):
+                contest.shares[rival, f] = parts[victor, f] - parts[rival, f]
+
+
+# (table, rule, work, own, trace, contest), once the record has been answered
+_hold_contest = by_rule("contest", {Rule: _credal_contest, Calibration: _calibrated_contest})
+
+
+@step
+def _find(table: CountTable, work: Work, parts: Floats, best: int, f: int, found: Floats) -> None:
+    """Fill in a value's band, the counts in it, and the log of how much it favours `best`."""
+    feature, slot = table.features[f], work.slots.trusted[f]
+    start = feature.start
+    if feature.numeric and not feature.values:  # with no informative cut, the even bins speak
+        if feature.end == feature.stop:
+            return
+        start, slot = feature.stop, work.slots.even[f]
+    found[IN_CLASS] = table.counts[slot, best]
+    found[OF_CLASS] = table.class_counts[best] - table.missing[f, best]
+    found[IN_OTHERS] = table.totals[slot] - found[IN_CLASS]
+    found[OF_OTHERS] = feature.records - found[OF_CLASS]
+    if feature.numeric:
+        found[LOW] = table.cuts[slot - 1] if slot > start else -math.inf
+        found[HIGH] = table.cuts[slot]
+    others = weights = 0.0
+    for c in range(len(parts)):
+        if c != best and is_class(table, c):
+            weight = table.class_counts[c] + 0.5
+            others, weights = (
+                others + weight * np.exp(parts[c, f] - parts[best, f]),
+                weights + weight,
+            )
+    found[STRENGTH] = -np.log(others / weights) if table.totals[slot] else 0.0
+
+
+@record_kernel
+def inspect_record(table: CountTable, rule: AnyRule, packed: bytes) -> tuple[Any, ...]:
+    """Return the best guess, the set, the causes, the fates, the contest and the figures."""
+    work, own = unpack(table, rule, packed)
+    features, classes, trace = len(table.features), len(table.costs), new_trace(table)
+    best, size = trace_doubt(table, rule, work, own, trace)
+    block = np.full((2, classes, features), np.nan)
+    contest = Contest(block[0], np.full(classes, NO_LABEL), np.zeros(classes), block[1])
+    fates, figures = np.empty(features, np.int8), np.full((features, OF_OTHERS + 1), np.nan)
+    if size:
+        _hold_contest(table, rule, work, own, trace, contest)
+    for f in range(features):
+        fates[f] = fate_of(table, work.slots, f)
+        if size and work.slots.trusted[f] != NO_SLOT and table.features[f].selected:
+            _find(table, work, contest.parts, best, f, figures[f])
+    causes = trace.class_causes, trace.feature_causes, trace.feature_weights
+    return best, trace.answer, causes, fates, contest[1:], figures

@@ -77,7 +77,7 @@ def unlearn(table: CountTable, rule: AnyRule, work: Work, own: Any, label: int) 
 
 
 @step
-def _report_values(table: CountTable, work: Work, outputs: Outputs, i: int) -> None:
+def report_values(table: CountTable, work: Work, outputs: Outputs, i: int) -> None:
     for f in range(len(table.features)):
         if work.slots.trusted[f] != work.slots.counted[f]:
             outputs.set_aside[fate_of(table, work.slots, f) - OUT_OF_RANGE, f] += 1
@@ -102,7 +102,7 @@ def _run(
             return i
         label, leader, held = batch.labels[i], NO_LABEL, False
         find_slots(table, batch.rows, i, work.slots)
-        _report_values(table, work, outputs, i)
+        report_values(table, work, outputs, i)
         if len(outputs.sets):
             leader = classify(table, rule, work, own, outputs.sets[i])
         if leader != NO_LABEL and len(table.promises):

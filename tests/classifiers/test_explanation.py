@@ -34,7 +34,7 @@ def test_a_worked_margin():
     assert left.margin == pytest.approx(math.log(30 / 3 / 2))
     assert left.shares == pytest.approx({"a": math.log(33 / 3)})
     assert left.prior == pytest.approx(math.log(30 / 33 / 2))
-    assert "B left out: beaten by A, margin 1.61" in str(explanation)
+    assert "B left out: beaten by A at 5 to 1, mainly on a" in str(explanation)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_the_reason_for_an_indeterminate_answer(rows, settings, x, expected):
 def test_every_answer_is_explained_without_its_values(settings):
     model = sc.NaiveCredalClassifier(classes=["AD", "DLB", "VD"], **settings)
     for x, y in zip(*mixed_stream(300), strict=True):
-        explanation, answer = model.explain_one(x), model.predict_set_one(x)
+        explanation, answer = model.explain_one(x, findings=False), model.predict_set_one(x)
         assert set(explanation.set) == answer
         assert {left.label for left in explanation.excluded} == set(model.classes) - answer
         assert all(left.margin > 0 and left.beaten_by in answer for left in explanation.excluded)

@@ -1,0 +1,99 @@
+"""Putting names to what the kernels find out about an answer."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import compress
+from operator import itemgetter, or_
+from typing import Any
+
+from streamcredal.classifiers.bands import band_around
+from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
+from streamcredal.counts.counts import Counts
+from streamcredal.kernels import slots
+from streamcredal.kernels.inspection import inspect_record
+from streamcredal.kernels.reasons import CAUSES
+from streamcredal.schema.arrays import Floats
+from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.values import Record
+
+NO_ANSWER = Reason("too_few_classes", [], [])
+
+
+def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
+    packed = counts.pack(x)
+    best, answer, causes, fates, contest, figures = inspect_record(
+        counts.table, counts.rule, packed
+    )
+    classes, names, fates = counts.classes, list(counts.positions), fates.tolist()
+    kept = list(compress(classes, answer.tolist()))
+    if not kept:
+        return Explanation([], [], [Reason(NO_ANSWER.cause, [], [])])
+    reasons = []
+    if len(kept) > 1:
+        by_class, by_feature, weights = causes
+        order = (-weights).argsort(kind="stable")
+        ranked = [names[f] for f in order.tolist()]
+        reasons = reasons_of(classes, by_class.tolist(), ranked, by_feature[order].tolist())
+    return Explanation(
+        kept,
+        _exclusions(classes, names, *(array.tolist() for array in contest)),
+        reasons,
+        _named(names, fates, slots.OUT_OF_RANGE),
+        _named(names, fates, slots.DRIFTED),
+        classes[best],
+        _findings(counts, x, memoryview(packed).cast("d"), figures) if with_findings else [],
+    )
+
+
+def reasons_of(
+    classes: Sequence[Any], by_class: list[int], names: Sequence[Any], by_feature: list[int]
+) -> list[Reason]:
+    """Read the flags of the causes that keep each class in, and that each feature is behind."""
+    present = reduce(or_, by_class)
+    return [
+        Reason(
+            cause,
+            [label for label, flags in zip(classes, by_class, strict=True) if flags >> bit & 1],
+            [name for name, flags in zip(names, by_feature, strict=True) if flags >> bit & 1],
+        )
+        for bit, cause in enumerate(CAUSES)
+        if present >> bit & 1
+    ]
+
+
+def _named(names: list[Any], fates: list[int], fate: int) -> list[Any]:
+    return [names[f] for f, its in enumerate(fates) if its == fate] if fate in fates else []
+
+
+def _exclusions(
+    classes: list[Any],
+    names: list[Any],
+    victors: list[int],
+    margins: list[float],
+    shares: list[list[float]],
+) -> list[Exclusion]:
+    exclusions = []
+    for label, victor, margin, row in zip(classes, victors, margins, shares, strict=True):
+        if victor != NO_LABEL:
+            parts = [part for part in zip(names, row, strict=True) if not math.isnan(part[1])]
+            ranked = dict(sorted(parts, key=itemgetter(1), reverse=True))
+            prior = margin - math.fsum(ranked.values())
+            exclusions.append(Exclusion(label, classes[victor], margin, prior, ranked))
+    return exclusions
+
+
+def _findings(counts: Counts, x: Record, coded: Sequence[float], figures: Floats) -> list[Finding]:
+    findings = []
+    for name, vocabulary, number, (strength, low, high, *counted) in zip(
+        counts.positions, counts.vocabularies, coded, figures.tolist(), strict=True
+    ):
+        if math.isnan(strength):
+            continue
+        if vocabulary is None:
+            shown: tuple[Any, str | None] = number, band_around(number, low, high)
+        else:
+            value = x.get(name)
+            shown = value.strip() if type(value) is str else vocabulary.text_of(value), None
+        findings.append(Finding(name, *shown, *map(int, counted), strength))  # type: ignore[call-arg]
+    return sorted(findings, key=lambda finding: -abs(finding.strength))
