@@ -157,7 +157,7 @@ def test_it_takes_the_counts_of_the_ncc_and_gives_them_back():
 def test_every_answer_is_explained_without_its_values(settings):
     model, causes = CCC(classes=CLASSES, **settings), set()
     for x, y in zip(*mixed_stream(300, missing=0.15), strict=True):
-        why, p = model.explain_one(x), model.predict_proba_one(x)
+        why, p = model.explain_one(x, findings=False), model.predict_proba_one(x)
         worth = {c: p[c] * settings.get("costs", {}).get(c, 1) for c in p}
         assert set(why.set) == model.predict_set_one(x)
         assert bool(why.reasons) == (len(why.set) > 1)
