@@ -12,6 +12,7 @@ import numpy as np
 
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.interface import Answers
+from streamcredal.classifiers.next_tests import NextTest
 from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.labels import NO_LABEL
 
@@ -40,6 +41,7 @@ class Prediction(Reply, tag="prediction"):
     model: str | None = None
     censored: list[str] = []  # sent as a bound, such as "<5", and counted as missing
     unreadable: list[str] = []  # sent as other text in place of a number, likewise
+    next_tests: list[NextTest] | None = None  # on request, if the set has several classes
 
 
 class Revision(Prediction, tag="revision"):

@@ -22,9 +22,11 @@ def warm_kernels(kind: str) -> CountingClassifier:
     return model
 
 
-def warm_service_kernels(kind: str, explanations: bool) -> None:
+def warm_service_kernels(kind: str, explanations: bool, next_tests: bool = False) -> None:
     model = warm_kernels(kind)
     model.merge(model)
     if explanations:
         model.explain_one(_RECORDS[0])
+    if next_tests:
+        model.next_tests({})
     model.forget_one(_RECORDS[0], 0)

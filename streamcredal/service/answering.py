@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 from streamcredal import replies
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.interface import CountDelta, Model, Wanted
+from streamcredal.classifiers.next_tests import NextTest
 from streamcredal.errors import ServiceError
 from streamcredal.replies import ModelVersion, Notice, Outcome, Prediction, Reply, Revision
 from streamcredal.schema.arrays import Ints
@@ -39,6 +40,7 @@ class Extras(NamedTuple):
     is_revision: bool = False
     explanation: Explanation | None = None
     left_out: list[str] | None = None  # features with no room for its value
+    next_tests: list[NextTest] | None = None
 
 
 class Queued(msgspec.Struct, gc=False):
@@ -123,7 +125,7 @@ class Answerer:
             return Outcome(
                 case.id, queued.issued, answer.label, *source, time=self.time, model=answer.model
             )
-        answer.explanation = extras.explanation
+        answer.explanation, answer.next_tests = extras.explanation, extras.next_tests
         answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
         if extras.left_out:
             answer.missing = [name for name in answer.missing if name not in extras.left_out]

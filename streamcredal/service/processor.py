@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterable
 from typing import Any
 
-from streamcredal.classifiers.interface import Model
+from streamcredal.classifiers.interface import Model, Wanted
 from streamcredal.errors import InputError
 from streamcredal.replies import EarlyLabel, ModelVersion, time_text
 from streamcredal.schema.labels import NO_LABEL
@@ -15,6 +15,7 @@ from streamcredal.service.fingerprints import hash64
 from streamcredal.service.ledger import RETRACTED, Ledger, Results, StoredCase
 from streamcredal.service.merging import Merger
 from streamcredal.service.messages import Case, DeadLetter, Derivation, Message, Reader
+from streamcredal.service.offers import offered_tests
 from streamcredal.service.refusals import RefusalGuard
 from streamcredal.service.removal import Remover
 
@@ -83,19 +84,21 @@ class _Intake:
         self._ledger, self._limits = answerer.ledger, processor.config.service
         self._keeps_all = self._limits.keeps_cases
         self._derives = processor.derives
-        self._has_fast_path = not (self._keeps_all or self._limits.explain)
+        self._advises = self._limits.explain or self._limits.next_tests
+        self._has_fast_path = not (self._keeps_all or self._advises)
+        self._may_be_behind = False  # whether the queue may hold a label that the model lacks
         self._waiting = len(self._ledger.waiting)  # as it will be once the queue is flushed
 
     def accept(self, case: Case, offset: int) -> None:
         """Queue or answer a message, or raise and change no case."""
-        answerer, explain = self._answerer, self._limits.explain
+        answerer = self._answerer
         if isinstance(case.id, str) and case.id != case.key:
             case = self._under_stored_key(case)
         is_marked = case.censored or case.unreadable
         if is_marked:  # these are results, though they have no value
             case = case._replace(has_features=True, is_label_alone=False)
         # What becomes of this one may depend on the counts, or on an earlier one's answer.
-        if explain or case.retract or case.key in answerer.queue:
+        if case.retract or case.key in answerer.queue:
             answerer.flush()
         if case.retract:
             self._remover.retract(self._merger.with_derived(case, None)[0], offset)
@@ -192,11 +195,26 @@ class _Intake:
                 self._waiting -= not is_revision
                 ledger.close(case.key)
         to_store = StoredCase.after(stored, results, case.id, self._now) if is_stored else None
-        is_explained = self._limits.explain and (is_revision or issued is None)
-        why = self._answerer.model.explain_one(results.record) if is_explained else None
-        extras = Extras(to_store, is_revision, why, left_out)
+        extras = Extras(to_store, is_revision, None, left_out)
+        if self._advises and (is_revision or issued is None):
+            extras = self._with_advice(extras, results, row)
+        self._may_be_behind |= label != NO_LABEL
         queued = Queued(case, offset, row, id_hash, self._waiting, issued, extras)
         self._answerer.queue[case.key] = queued
+
+    def _with_advice(self, extras: Extras, results: Results, row: bytes) -> Extras:
+        """Add what was asked for, from the model as it will be when the case is answered."""
+        if self._may_be_behind:
+            self._answerer.flush()
+            self._may_be_behind = False
+        model, settings = self._answerer.model, self._limits
+        if settings.explain:  # findings would put the patient's values on the predictions topic
+            extras = extras._replace(explanation=model.explain_one(results.record, findings=False))
+        if settings.next_tests and _is_open(model, row):
+            done = [*results.censored, *(extras.left_out or ())]
+            tests = offered_tests(model, results.record, settings.test_costs, done)
+            extras = extras._replace(next_tests=tests)
+        return extras
 
     def _unlearn(self, stored: StoredCase, is_unchanged: bool, label: int) -> None:
         """Take a case out of the counts, so that it can be learnt again as it is now."""
@@ -207,6 +225,10 @@ class _Intake:
         if delta is None:  # it reads differently under today's configuration
             raise _already_learnt()
         self._answerer.forget(delta)
+
+
+def _is_open(model: Model, row: bytes) -> bool:
+    return bool(model.run(model.join([row], [NO_LABEL]), Wanted.SETS).sets.sum() > 1)
 
 
 def _already_learnt() -> InputError:

@@ -82,6 +82,8 @@ class Config(Section):
         )
 
     def __post_init__(self) -> None:
+        if unknown := [n for n in self.service.test_costs if n not in self.records.features]:
+            raise ValueError(f"test_costs names {unknown[0]!r}, which is not one of the features")
         roles = ("records", "predictions", "dead_letters", "state", "waiting", "bookmarks")
         taken = set(map(self.kafka.topic, roles))
         for source in self.sources:

@@ -19,6 +19,8 @@ class Service(Section):
     remembered_ids: Positive = 1_000_000
     stop_when_refused: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.95
     explain: bool = False
+    next_tests: bool = False
+    test_costs: dict[str, Annotated[float, msgspec.Meta(ge=0)]] = {}
     metrics_host: str = "127.0.0.1"
     metrics_port: Annotated[int, msgspec.Meta(ge=0, lt=2**16)] | None = None
 

@@ -42,7 +42,8 @@ def serve(
     decoder_for(config.records)  # one that cannot be loaded is refused before connecting
     translators = {source.topic: Translator(source, config, inputs) for source in config.sources}
     kind = Blueprint.as_known_here(config).recipe.kind
-    warm_service_kernels(kind, config.service.explain)  # now, not while the group waits
+    # Now, not while the group waits.
+    warm_service_kernels(kind, config.service.explain, config.service.next_tests)
     relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 
