@@ -60,7 +60,8 @@ def _serve_file(arguments: argparse.Namespace, token: str | None) -> None:
     from streamcredal.service.api.routes import routes
     from streamcredal.service.web import serving
 
-    responder = Responder(load(arguments.source))
+    responder = Responder()
+    responder.use(load(arguments.source))
     responder.answer({})  # so that the first request does not wait for the kernels
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
@@ -81,8 +82,10 @@ def _serve_live(arguments: argparse.Namespace, token: str | None) -> None:
     from streamcredal.service.web import serving
 
     config = load_config(arguments.source)
-    responder, vitals = Responder(paths=config.records.paths), Vitals(threading.Event())
-    Responder(Blueprint.as_known_here(config).build()).answer({})
+    responder = Responder(config.records.paths, config.service.test_costs)
+    vitals, stand_in = Vitals(threading.Event()), Responder()
+    stand_in.use(Blueprint.as_known_here(config).build())
+    stand_in.answer({})  # so that the first request does not wait for the kernels
     served = routes(responder, token, lambda: vitals.silent_seconds < _STALE_SECONDS)
     with serving(served, arguments.host, arguments.port) as address:
         notify(f"Answering at {address}/classify; Ctrl-C stops it.")

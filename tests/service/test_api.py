@@ -6,11 +6,15 @@ import re
 import urllib.error
 import urllib.request
 
+import msgspec
 import pytest
 from openapi_spec_validator import validate
 
 import streamcredal as sc
+from streamcredal.classifiers.recipes import class_of
+from streamcredal.classifiers.settings import KINDS
 from streamcredal.service import load_config
+from streamcredal.service.api.asking import Responder
 from streamcredal.service.kafka import export
 from tests.deployment import RECORDS, Worker, messages_of, wait_until
 from tests.samples import mixed_stream
@@ -68,7 +72,10 @@ def test_a_model_file_answers_as_the_library_does_and_keeps_nothing(start, saved
             400,
         )
         assert answer["probabilities"] == pytest.approx(model.predict_proba_one(x))
-        assert answer["reasons"] == model.explain_one(x).to_dict()["reasons"]
+        explanation = model.explain_one(x).to_dict()
+        assert answer["reasons"] == explanation["reasons"]
+        assert answer["findings"] == explanation["findings"] != []
+        assert answer["next_tests"] == msgspec.to_builtins(model.next_tests(x))
     record = {"mrn": "SECRET", "Age": 70, "age": -999, "score": 1e6, "site": "SECRET"}
     _, answer = api.fetch("/classify", record)
     assert [answer[key] for key in ("unused", "out_of_range", "unseen")] == [
@@ -80,6 +87,7 @@ def test_a_model_file_answers_as_the_library_does_and_keeps_nothing(start, saved
 
     _, answer = api.fetch("/classify", {"age": "<18", "score": "SECRET"})
     assert (answer["censored"], answer["unreadable"]) == (["age"], ["score"])
+    assert {"age", "score"} & {test["feature"] for test in answer["next_tests"]} == {"score"}
 
     for body, status, reason in [
         (b'{"age": SECRET', 400, "invalid_json"),
@@ -95,10 +103,24 @@ def test_a_model_file_answers_as_the_library_does_and_keeps_nothing(start, saved
     document, (_, page) = api.fetch("/openapi.json")[1], api.fetch("/docs")
     validate(document)
     assert document["components"]["schemas"]["Answer"]["properties"].keys() == answer.keys()
+    assert {"Finding", "NextTest"} <= document["components"]["schemas"].keys()
     assert "&lt;b&gt;ward&lt;/b&gt;" in page
     assert "<i>north" not in page
     api.leave()
     assert ("SECRET" in api.log, saved.read_bytes()) == (False, before)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_gives_the_librarys_figures_from_its_first_record_on(kind):
+    model, responder = class_of(kind)(), Responder()
+    for x, y in zip(X[:30], Y, strict=False):
+        responder.use(model)
+        answer = responder.answer(x)
+        assert (set(answer.set), answer.best) == (model.predict_set_one(x), model.predict_one(x))
+        assert answer.probabilities == pytest.approx(model.predict_proba_one(x))
+        intervals = model.predict_interval_one(x).items()
+        assert answer.intervals == {label: pytest.approx(bounds) for label, bounds in intervals}
+        model.learn_one(x, y)
 
 
 def test_a_token_guards_the_answers_and_the_features(start, saved):
@@ -119,7 +141,8 @@ def test_another_address_is_refused_without_a_sound_token(cli, saved, tmp_path):
 
 def test_it_follows_a_running_service(start, deploy):
     paths = 'paths = { tremor = "exam.tremor || tremor" }\n'
-    service = deploy(partitions=2, records=RECORDS + paths + "[model]\ncosts = { VD = 3 }")
+    settings = "[model]\ncosts = { VD = 3 }\n[service]\ntest_costs = { age = 7, score = inf }"
+    service = deploy(partitions=2, records=RECORDS + paths + settings)
     api = start(service.config)
     assert (api.fetch("/health")[0], api.fetch("/classify", {})[0]) == (503, 503)
     service.start()
@@ -129,5 +152,6 @@ def test_it_follows_a_running_service(start, deploy):
     words, model = {"site": "s2", "tremor": "no"}, export(load_config(service.config))
     answer = api.fetch("/classify", {"id": "asked", "site": "s2", "exam": {"tremor": "no"}})[1]
     assert answer["probabilities"] == pytest.approx(model.predict_proba_one(words))
+    assert [(test["feature"], test["cost"]) for test in answer["next_tests"]] == [("age", 7)]
     assert (api.fetch("/health"), len(service.read())) == ((200, "ok"), 400)
     api.leave()

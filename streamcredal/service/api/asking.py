@@ -8,11 +8,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from streamcredal.classifiers.explanation import Exclusion, Reason
-from streamcredal.classifiers.interface import Model, Wanted
+from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
+from streamcredal.classifiers.interface import Model
+from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.paths import Paths
 from streamcredal.service.numeric_text import find_text
+from streamcredal.service.offers import offered_tests
 
 Names = list[str]
 
@@ -24,8 +26,16 @@ class Answer(msgspec.Struct):
     best: Annotated[Any, Meta(description="The one best guess.")]
     probabilities: Annotated[dict[str, float], Meta(description="Each class's probability.")]
     intervals: Annotated[dict[str, tuple[float, float]], Meta(description="Bounds on each.")]
+    findings: Annotated[
+        list[Finding],
+        Meta(description="The values for and against the best guess, with the counts behind each."),
+    ]
     reasons: Annotated[list[Reason], Meta(description="Why the set has more than one class.")]
     excluded: Annotated[list[Exclusion], Meta(description="Why each other class was left out.")]
+    next_tests: Annotated[
+        list[NextTest],
+        Meta(description="The missing tests, ranked by their expected gain for each unit of cost."),
+    ]
     missing: Annotated[Names, Meta(description="Features that the record lacks.")]
     unseen: Annotated[Names, Meta(description="Features with a value that was never learnt.")]
     out_of_range: Annotated[Names, Meta(description="Numbers far outside those learnt.")]
@@ -42,12 +52,19 @@ class Responder:
     Attributes
     ----------
     model
-        None until it has been read. It must be changed only under `lock`.
+        None until it has been read. It must be changed only under `lock`, and then given to `use`.
     """
 
-    def __init__(self, model: Model | None = None, paths: Mapping[str, str] | None = None) -> None:
-        self.model, self.lock = model, threading.Lock()
-        self._paths = Paths(paths) if paths else None
+    def __init__(
+        self, paths: Mapping[str, str] | None = None, test_costs: TestCosts | None = None
+    ) -> None:
+        self.model: Model | None = None
+        self.lock = threading.Lock()
+        self._paths, self._test_costs = Paths(paths) if paths else None, test_costs or {}
+
+    def use(self, model: Model) -> None:
+        self._numeric = [name for name, values in model.features.items() if values is None]
+        self.model = model
 
     def answer(self, record: dict[str, Any]) -> Answer:
         if self._paths:  # a caller may send the feed's own shape, or the features by name
@@ -55,33 +72,36 @@ class Responder:
             record = flat | self._paths.found(record)
         with self.lock:
             assert self.model is not None
-            return _answer(self.model, record)
+            return self._answer(self.model, record)
 
+    def _answer(self, model: Model, record: dict[str, Any]) -> Answer:
+        censored, unreadable = find_text(record, self._numeric, model.rules)
+        record = record | dict.fromkeys(censored + unreadable)
+        answers = model.advise(model.join([model.encode_one(record)], [NO_LABEL])).answers
+        explanation = model.explain_one(record) if model.explains else Explanation([], [], [])
+        known = model.rules.not_features.union(answers.features)
+        intervals = model.predict_interval_one(record)  # its keys are the classes that are known
+        probabilities = dict(zip(answers.classes, answers.probabilities[0].tolist(), strict=True))
 
-def _answer(model: Model, record: dict[str, Any]) -> Answer:
-    numeric = [name for name, values in model.features.items() if values is None]
-    censored, unreadable = find_text(record, numeric, model.rules)
-    record = record | dict.fromkeys(censored + unreadable)
-    answers = model.run(model.join([model.encode_one(record)], [NO_LABEL]), Wanted.REPLIES)
-    explanation = model.explain_one(record) if model.explains else None
-    known = model.rules.not_features.union(answers.features)
+        def named(marks: Any) -> list[str]:
+            return sorted(map(str, compress(answers.features, marks[0])))
 
-    def named(marks: Any) -> list[str]:
-        return sorted(map(str, compress(answers.features, marks[0])))
-
-    return Answer(
-        set=list(compress(answers.classes, answers.sets[0])),
-        best=[*answers.classes, None][answers.best[0]],
-        probabilities={str(c): p for c, p in model.predict_proba_one(record).items()},
-        intervals={str(c): bounds for c, bounds in model.predict_interval_one(record).items()},
-        reasons=explanation.reasons if explanation else [],
-        excluded=explanation.excluded if explanation else [],
-        missing=named(answers.missing),
-        unseen=named(answers.unseen),
-        out_of_range=named(answers.out_of_range),
-        drifted=named(answers.drifted),
-        censored=sorted(censored),
-        unreadable=sorted(unreadable),
-        unused=sorted(record.keys() - known),
-        learnt=answers.learnt,
-    )
+        missing = named(answers.missing)
+        return Answer(
+            set=list(compress(answers.classes, answers.sets[0])),
+            best=[*answers.classes, None][answers.best[0]],
+            probabilities={str(c): probabilities[c] for c in intervals},
+            intervals={str(c): bounds for c, bounds in intervals.items()},
+            findings=explanation.findings,
+            reasons=explanation.reasons,
+            excluded=explanation.excluded,
+            next_tests=offered_tests(model, record, self._test_costs, censored) if missing else [],
+            missing=missing,
+            unseen=named(answers.unseen),
+            out_of_range=named(answers.out_of_range),
+            drifted=named(answers.drifted),
+            censored=sorted(censored),
+            unreadable=sorted(unreadable),
+            unused=sorted(record.keys() - known),
+            learnt=answers.learnt,
+        )

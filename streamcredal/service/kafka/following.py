@@ -37,7 +37,7 @@ def _keep_up(
             replica.follow()
             replica.take_lowest_account()
             replica.model.waive_debt()  # as a saved model does
-            responder.model = replica.model
+            responder.use(replica.model)
         if time.monotonic() - checked > _CHECK_SECONDS:  # a dead broker looks like a quiet one
             topics.check_unchanged(clients, {"state": state})
             checked = time.monotonic()
