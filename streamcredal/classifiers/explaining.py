@@ -7,6 +7,8 @@ from itertools import compress
 from operator import itemgetter, or_
 from typing import Any
 
+import numpy as np
+
 from streamcredal.classifiers.bands import band_around
 from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
 from streamcredal.counts.counts import Counts
@@ -16,6 +18,7 @@ from streamcredal.kernels.reasons import CAUSES
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.values import Record
+from streamcredal.schema.vocabulary import Vocabulary
 
 NO_ANSWER = Reason("too_few_classes", [], [])
 
@@ -88,12 +91,18 @@ def _findings(counts: Counts, x: Record, coded: Sequence[float], figures: Floats
     for name, vocabulary, number, (strength, low, high, *counted) in zip(
         counts.positions, counts.vocabularies, coded, figures.tolist(), strict=True
     ):
-        if math.isnan(strength):
-            continue
-        if vocabulary is None:
-            shown: tuple[Any, str | None] = number, band_around(number, low, high)
-        else:
-            value = x.get(name)
-            shown = value.strip() if type(value) is str else vocabulary.text_of(value), None
-        findings.append(Finding(name, *shown, *map(int, counted), strength))  # type: ignore[call-arg]
+        if not math.isnan(strength):
+            value = number if vocabulary is None else _as_given(vocabulary, x.get(name))
+            band = band_around(number, low, high) if vocabulary is None else None
+            in_class, of_class, in_others, of_others = map(int, counted)
+            findings.append(
+                Finding(name, value, band, in_class, of_class, in_others, of_others, strength)
+            )
     return sorted(findings, key=lambda finding: -abs(finding.strength))
+
+
+def _as_given(vocabulary: Vocabulary, value: Any) -> Any:
+    """Return a nominal value as the patient's record has it, in a form that JSON can hold."""
+    if isinstance(value, str):
+        return str(value).strip()
+    return bool(value) if isinstance(value, bool | np.bool_) else vocabulary.text_of(value)
