@@ -4,9 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamcredal.classifiers import advice, next_tests
+from streamcredal.classifiers import advice, description_counts, next_tests
 from streamcredal.classifiers.advice import Advice
 from streamcredal.classifiers.configurable import Configurable
+from streamcredal.classifiers.description import MIN_COUNT, TOP, TOP_UNASKED, Description
 from streamcredal.classifiers.explaining import explain
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.next_tests import NextTest, TestCosts
@@ -51,3 +52,13 @@ class Advising(Configurable):
 
     def advise(self, batch: Batch, costs: TestCosts | None = None) -> Advice:
         return advice.advise(self._counts, batch, next_tests.cost_of_each(self._counts, costs))
+
+    def describe(self, top: int | None = TOP, min_count: int = MIN_COUNT) -> Description:
+        """Show what it has learnt. Printing lays out the `top` strongest features; None for all.
+
+        Values that fewer than `min_count` patients had are withheld.
+        """
+        return description_counts.describe(self._counts, self.kind, self.settings, top, min_count)
+
+    def _repr_html_(self) -> str:
+        return self.describe(TOP_UNASKED)._repr_html_()
