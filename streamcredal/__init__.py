@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
     from streamcredal.classifiers.recipes import load
     from streamcredal.classifiers.robust_bayes import RobustBayes
-    from streamcredal.classifiers.set_predictor import SetPredictor, predict_set_one
+    from streamcredal.classifiers.set_predictor import SetPredictor
+    from streamcredal.classifiers.wrappers import explain_one, next_tests, predict_set_one, save
     from streamcredal.errors import InputError, LimitError, ServiceError, StreamcredalError
     from streamcredal.schema.rules import ReadingRules
 
@@ -27,26 +28,32 @@ __all__ = [
     "SetPredictor",
     "StreamcredalError",
     "evaluate",
+    "explain_one",
     "load",
     "metrics",
     "monitor",
+    "next_tests",
     "predict_set_one",
+    "save",
 ]
 
 _HOMES = {
     "ReadingRules": "schema.rules",
     "SetPredictor": "classifiers.set_predictor",
-    "predict_set_one": "classifiers.set_predictor",
+    "explain_one": "classifiers.wrappers",
+    "next_tests": "classifiers.wrappers",
+    "predict_set_one": "classifiers.wrappers",
+    "save": "classifiers.wrappers",
     "load": "classifiers.recipes",
 }
 
 
 def __getattr__(name: str) -> Any:
     # numba and river.metrics take a second to import, which `--help` should not wait for.
+    if name in ("evaluate", "metrics", "monitor", "sklearn"):  # the last needs an extra
+        return import_module(f"{__name__}.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name in ("evaluate", "metrics", "monitor"):
-        return import_module(f"{__name__}.{name}")
     kinds = import_module(f"{__name__}.classifiers.settings").KINDS.values()
     homes = _HOMES | {kind.class_name: f"classifiers.{kind.module}" for kind in kinds}
     globals()[name] = getattr(import_module(f"{__name__}.{homes.get(name, 'errors')}"), name)

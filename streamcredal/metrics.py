@@ -1,4 +1,4 @@
-"""river metrics for set-valued answers. Use them with `SetPredictor`.
+"""river metrics for set-valued answers. Use them with `SetPredictor`, alone or added to river's.
 
 An empty set, given while fewer than two classes are known, is not scored. `get` returns None
 while there is nothing to average.
@@ -7,10 +7,9 @@ while there is nothing to average.
 from collections.abc import Set
 from typing import Any, ClassVar
 
-from river import base
 from river.metrics.base import ClassificationMetric
 
-from streamcredal.classifiers.set_predictor import SetPredictor
+from streamcredal.classifiers.set_predictor import ProbabilitiesWithSet
 from streamcredal.errors import InputError
 from streamcredal.tally import Tally
 
@@ -27,7 +26,7 @@ __all__ = [
 
 
 class NotASetError(InputError, TypeError):
-    """A set metric was given a bare label."""
+    """A set metric was given a label or probabilities, with no set."""
 
 
 class SetMetric(ClassificationMetric):
@@ -39,7 +38,9 @@ class SetMetric(ClassificationMetric):
         self._tally = Tally()
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        if not isinstance(y_pred, frozenset | Set):
+        if isinstance(y_pred, ProbabilitiesWithSet):
+            y_pred = y_pred.set
+        elif not isinstance(y_pred, frozenset | Set):
             raise NotASetError(
                 f"{type(self).__name__} scores sets of classes, but was given a "
                 f"{type(y_pred).__name__}; wrap the model in streamcredal.SetPredictor"
@@ -53,9 +54,10 @@ class SetMetric(ClassificationMetric):
         figure: float | None = getattr(self._tally, self._figure)
         return figure
 
-    def works_with(self, model: base.Estimator) -> bool:
-        # A bare classifier is let through so that `update` can say what to do, as river would not.
-        return isinstance(base.unwrap_estimator(model), SetPredictor | base.Classifier)
+    @property
+    def requires_labels(self) -> bool:
+        # river then asks for probabilities, from which it serves every other metric too.
+        return False
 
     def __repr__(self) -> str:
         figure = self.get()

@@ -2,15 +2,17 @@
 
 import hashlib
 from collections import Counter, OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from river import base
 
+from streamcredal.classifiers import wrappers
+from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
 from streamcredal.errors import InputError
 from streamcredal.schema.labels import label_key
-from streamcredal.schema.values import Record
+from streamcredal.schema.values import Record, plain
 
 _REMEMBERED = 100_000
 
@@ -23,20 +25,38 @@ def _misses(answer: frozenset[Any], label: Any) -> bool:
     return all(label_key(member, keep_case=True) != label for member in answer)
 
 
-def predict_set_one(model: Any, x: Record) -> frozenset[Any]:
-    """Return the set of classes from a classifier, or from a pipeline that ends in one."""
-    while not hasattr(model, "predict_set_one"):
-        if not hasattr(model, "steps"):
-            raise InputError(f"a {type(model).__name__} does not predict sets")
-        model, x = model[-1], model.transform_one(x)
-    labels: frozenset[Any] = model.predict_set_one(x)
-    return labels
+class ProbabilitiesWithSet(dict[Any, float]):
+    """Each class's probability, for river's own metrics, and the `set`, for the set metrics."""
+
+    set: frozenset[Any]
 
 
-class SetPredictor(base.Estimator):
-    """Presents a model's sets as its predictions, for river's evaluators and the set metrics.
+class ClassSet(frozenset[Any]):
+    """A set that refuses to be compared with a label, which `Accuracy` would report as 0%."""
 
-    It is not a `Classifier`, so river's own `Accuracy` refuses it rather than reporting 0%.
+    __hash__ = frozenset.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(plain(other), str | int | float):
+            raise InputError(
+                "a set of classes was compared with a label; add a set metric, as in "
+                "Accuracy() + SetSize(), or evaluate the model without SetPredictor"
+            )
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return repr(frozenset(self))
+
+
+class SetPredictor(base.Classifier):
+    """Presents a model's sets to river's evaluators, for the set metrics and river's own together.
+
+    `predict_one` gives the set. `predict_proba_one`, which the evaluators call if there is a set
+    metric, gives the probabilities with the set as their attribute `set`.
+
     Under `coverage` it remembers up to 100,000 answers, by a hash of their records, so that a
     delayed label is judged against the set that was issued. Identical records cannot be told
     apart, so of their sets it takes the oldest or the newest, whichever has been missing more.
@@ -44,7 +64,7 @@ class SetPredictor(base.Estimator):
     Parameters
     ----------
     model
-        A classifier with `predict_set_one`, or a pipeline that ends in one.
+        A classifier with `predict_set_one`, or a pipeline or wrapper around one.
 
     Examples
     --------
@@ -62,21 +82,63 @@ class SetPredictor(base.Estimator):
         # By label: how many more misses the oldest sets have had than the newest.
         self._lead: Counter[Any] = Counter()
 
-    def learn_one(self, x: Record, y: Any) -> None:
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def labels(self) -> list[Any]:
+        classifiers = wrappers.classifiers_in(self.model)
+        return list(dict.fromkeys(label for inner in classifiers for label in inner.labels))
+
+    def learn_one(self, x: Record, y: Any, w: float = 1) -> None:
+        """Have the model learn a record `w` times."""
+        weight = {} if w == 1 else {"w": w}
+        if weight and any(map(wrappers.loses_arguments, wrappers.layers_of(self.model))):
+            raise InputError(
+                "river's selectors, voting and hard sampling cannot pass on a weight w; "
+                "learn the record that many times instead"
+            )
         if not self._issued or (key := _digest(x)) not in self._issued:
-            self.model.learn_one(x, y)
+            self.model.learn_one(x, y, **weight)
             return
         # Late labels belong to the oldest sets. Prompt ones belong to the newest, while the
         # oldest went to records that never get one. Charging for the worse pairing covers both.
         oldest, newest, label = self._issued[key][0], self._issued[key][-1], label_key(y, True)
         lead = self._lead[label] + _misses(oldest, label) - _misses(newest, label)
-        self.model.learn_one(x, y, issued=oldest if self._lead[label] + lead > 0 else newest)
+        issued = oldest if self._lead[label] + lead > 0 else newest
+        self.model.learn_one(x, y, issued=issued, **weight)
         self._lead[label] = lead
         self._drop_oldest(key)
 
-    def predict_one(self, x: Record) -> frozenset[Any]:
-        answer = predict_set_one(self.model, x)
-        if getattr(base.unwrap_estimator(self.model), "coverage", None):
+    def predict_set_one(self, x: Record) -> frozenset[Any]:
+        return self._issue(x, wrappers.deciders(self.model, x))
+
+    def predict_one(self, x: Record, **kwargs: Any) -> Any:
+        return ClassSet(self.predict_set_one(x))
+
+    def predict_proba_one(self, x: Record, **kwargs: Any) -> ProbabilitiesWithSet:
+        asked = wrappers.deciders(self.model, x)
+        # A pipeline's steps need not run twice, but an ensemble pools its members itself.
+        source, seen = asked[0] if len(asked) == 1 else (self.model, x)
+        answer = ProbabilitiesWithSet(source.predict_proba_one(seen))
+        answer.set = self._issue(x, asked)
+        return answer
+
+    def explain_one(self, x: Record) -> Explanation:
+        return wrappers.explain_one(self.model, x)
+
+    def debug_one(self, x: Record) -> str:
+        return str(self.explain_one(x))
+
+    def next_tests(self, x: Record, costs: Mapping[Any, float] | None = None) -> list[Any]:
+        return wrappers.next_tests(self.model, x, costs)
+
+    def _issue(self, x: Record, asked: list[tuple[Any, Record]]) -> frozenset[Any]:
+        answer = wrappers.joined_set(asked)
+        # The members of an ensemble or a selector keep their own accounts, of their own sets.
+        promised = len(asked) == 1 and getattr(asked[0][0], "coverage", None)
+        if promised and not any(map(wrappers.loses_arguments, wrappers.layers_of(self.model))):
             self._issued.setdefault(_digest(x), deque()).append(answer)
             self._remembered += 1
             if self._remembered > _REMEMBERED:
@@ -88,8 +150,6 @@ class SetPredictor(base.Estimator):
         self._remembered -= 1
         if not self._issued[key]:
             del self._issued[key]
-
-    predict_set_one = predict_one
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

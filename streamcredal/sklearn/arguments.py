@@ -1,0 +1,51 @@
+"""Checking arrays, labels and weights, in words that hold no patient's values."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from streamcredal.errors import InputError, LimitError
+from streamcredal.schema.arrays import Ints
+from streamcredal.schema.values import is_missing
+
+_MOST_REPEATS = 10_000_000
+
+
+def checked_array(X: Any) -> NDArray[Any]:
+    # scikit-learn's own message for one dimension would print the values.
+    array: NDArray[Any] = check_array(
+        X, dtype=None, ensure_all_finite=False, ensure_2d=False, allow_nd=True, input_name="X"
+    )
+    if array.ndim != 2:
+        raise InputError("X must be a table. Reshape your data to one row for each record")
+    return array
+
+
+def checked_labels(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise InputError("the classifier requires y to be passed, but the target y is None")
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    if any(is_missing(label) and not isinstance(label, str) for label in set(labels.tolist())):
+        raise InputError("y has a missing label; leave such rows out")
+    check_classification_targets(labels)
+    return labels
+
+
+def repeats_of(sample_weight: Any, rows: int) -> Ints:
+    weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise InputError(f"sample_weight must have one weight for each of the {rows:,} labels")
+    weights = np.broadcast_to(weights, rows)
+    if not ((weights >= 0) & (weights == weights.round())).all():
+        raise InputError(
+            "sample_weight says how many times each row counts, so it cannot be fractional, "
+            "negative or missing; to make a class matter more, use costs={label: cost}"
+        )
+    if not weights.any():
+        raise InputError("sample_weight is zero for every row")
+    if weights.sum() > rows + _MOST_REPEATS:
+        raise LimitError(f"sample_weight adds more than {_MOST_REPEATS:,} records, the limit")
+    return weights.astype(np.int64)
