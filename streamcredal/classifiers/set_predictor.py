@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter, OrderedDict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from enum import Enum
 from typing import Any
 
 from river import base
@@ -10,6 +11,7 @@ from river import base
 from streamcredal.classifiers import wrappers
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.naive_credal import NaiveCredalClassifier
+from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.errors import InputError
 from streamcredal.schema.labels import label_key
 from streamcredal.schema.values import Record, plain
@@ -37,7 +39,7 @@ class ClassSet(frozenset[Any]):
     __hash__ = frozenset.__hash__
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(plain(other), str | int | float):
+        if isinstance(plain(other), str | int | float | tuple | Enum):
             raise InputError(
                 "a set of classes was compared with a label; add a set metric, as in "
                 "Accuracy() + SetSize(), or evaluate the model without SetPredictor"
@@ -131,7 +133,7 @@ class SetPredictor(base.Classifier):
     def debug_one(self, x: Record) -> str:
         return str(self.explain_one(x))
 
-    def next_tests(self, x: Record, costs: Mapping[Any, float] | None = None) -> list[Any]:
+    def next_tests(self, x: Record, costs: TestCosts | None = None) -> list[NextTest]:
         return wrappers.next_tests(self.model, x, costs)
 
     def _issue(self, x: Record, asked: list[tuple[Any, Record]]) -> frozenset[Any]:

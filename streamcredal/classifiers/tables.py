@@ -65,15 +65,15 @@ def with_sorted_values(table: Columns) -> Columns:
     return Columns(columns, table.length)
 
 
-def shuffled_by_content(batch: Batch, repeats: Ints) -> Ints:
+def shuffled_by_content(batch: Batch, features: list[int], repeats: Ints) -> Ints:
     """Return the records' positions, repeated, in a random order that their own does not affect.
 
-    They are sorted by content and then shuffled in a fixed way, so a record with three repeats
-    and three copies of the record come to the same.
+    They are sorted by their labels and these features, and then shuffled in a fixed way, so a
+    record with three repeats and three copies of the record come to the same.
     """
-    content = np.empty((len(repeats), len(batch.rows) + 1))
+    content = np.empty((len(repeats), len(features) + 1))
     content[:, 0] = batch.labels
-    content[:, 1:] = batch.rows.T
+    content[:, 1:] = batch.rows[features].T
     # Bytes are compared, so −0 becomes 0 and every NaN the same one.
     content += 0.0
     content[np.isnan(content)] = np.nan

@@ -5,11 +5,12 @@ mean, as one-vs-rest does, so it is refused.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.errors import InputError
 from streamcredal.schema.values import Record
 
@@ -56,7 +57,9 @@ def _inside(model: Any) -> list[Any]:
         return [model[-1]]
     if isinstance(model, river.relays):
         return [model._wrapped_model]
-    if isinstance(model, (river.selector, *river.pools)):
+    if isinstance(model, river.selector):
+        return list(model)
+    if isinstance(model, river.pools):
         return list(model)
     raise InputError(
         f"a {type(model).__name__} does not predict sets; use a streamcredal classifier, alone "
@@ -135,13 +138,13 @@ def explain_one(model: Any, x: Record) -> Explanation:
     return explanation
 
 
-def next_tests(model: Any, x: Record, costs: Mapping[Any, float] | None = None) -> list[Any]:
+def next_tests(model: Any, x: Record, costs: TestCosts | None = None) -> list[NextTest]:
     """Rank the features that a record lacks, for a classifier or a pipeline or wrapper around one.
 
     Features are named as the classifier gets them, after a pipeline's steps, in `costs` too.
     """
     classifier, seen = _sole_decider(model, x)
-    tests: list[Any] = classifier.next_tests(seen, costs)
+    tests: list[NextTest] = classifier.next_tests(seen, costs)
     return tests
 
 

@@ -17,9 +17,7 @@ from streamcredal.schema.labels import NO_LABEL, Labels
 
 def run_stepwise(model: Any, X: Any, y: Any) -> tuple[list[Any], Bools, Ints]:
     """Return the classes, the sets and the labels of a `Run`. The model learns the rows."""
-    if isinstance(model, SetPredictor):
-        model = model.model
-    classifiers = classifiers_in(model)
+    classifiers = _counting_classifiers(model)
     records = records_of(X)
     labels, codes = _coded_labels(classifiers, y, len(records))
     sets = np.zeros((len(records), len(labels.classes)), np.bool_)
@@ -29,6 +27,13 @@ def run_stepwise(model: Any, X: Any, y: Any) -> tuple[list[Any], Bools, Ints]:
         if code != NO_LABEL:
             model.learn_one(x, labels.classes[code])
     return labels.classes, sets, codes
+
+
+def _counting_classifiers(model: Any) -> list[Model]:
+    found = []
+    for inner in classifiers_in(model):
+        found += _counting_classifiers(inner.model) if isinstance(inner, SetPredictor) else [inner]
+    return found
 
 
 def _coded_labels(classifiers: Sequence[Model], y: Any, length: int) -> tuple[Labels, Ints]:

@@ -28,7 +28,9 @@ def checked_labels(y: Any) -> NDArray[Any]:
     if y is None:
         raise InputError("the classifier requires y to be passed, but the target y is None")
     labels: NDArray[Any] = column_or_1d(y, warn=True)
-    if any(is_missing(label) and not isinstance(label, str) for label in set(labels.tolist())):
+    # Among text in a list, NaN would become the class "nan".
+    given = np.asarray(y, object).ravel().tolist()
+    if any(is_missing(label) and not isinstance(label, str) for label in set(given)):
         raise InputError("y has a missing label; leave such rows out")
     check_classification_targets(labels)
     return labels

@@ -16,7 +16,7 @@ from streamcredal.classifiers.settings import check_feature_names
 from streamcredal.errors import InputError
 from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.columns import Columns, Factors
-from streamcredal.schema.rules import ReadingRules
+from streamcredal.schema.rules import NO_RULES, ReadingRules
 from streamcredal.sklearn.arguments import checked_array, checked_labels, repeats_of
 
 _ROWS_AT_ONCE = 2**14
@@ -78,9 +78,13 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
         model = self._new_model(table, labels[repeats > 0])
         batch, repeats = self._encode(model, table, labels, repeats)
         if model.settings["window"] is None:
-            _learn(model, batch, tables.shuffled_by_content(batch, repeats))
+            # The model puts declared features first, which should not change the order.
+            places = {name: place for place, name in enumerate(model.features)}
+            features = [places[name] for name in self._names if name in places]
+            _learn(model, batch, tables.shuffled_by_content(batch, features, repeats))
         else:
             _learn(model, batch, np.arange(len(repeats)).repeat(repeats))
+        model.rediscretize()
         self.model_ = model
         return self
 
@@ -140,14 +144,16 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
             raise InputError("the labels hold only one class, and at least two are needed")
         given = {name: value for name, value in self.get_params().items() if value is not None}
         kind = checks.choice("calibrated", "ncc")("classifier", given.pop("classifier", None))
-        given["nominal_attributes"] = self._nominal(table, given.get("nominal_attributes", ()))
+        given["nominal_attributes"] = self._nominal(table)
         model = Recipe(kind).updated(None, classes=self.classes_.tolist(), **given).build()
         check_feature_names(model.settings, self._names)
         return model
 
-    def _nominal(self, table: Any, declared: Any) -> dict[Any, Any] | None:
+    def _nominal(self, table: Any) -> dict[Any, Any] | None:
         """Add a frame's categories, even of numbers, to the features declared nominal."""
+        declared = () if self.nominal_attributes is None else self.nominal_attributes
         listed = checks.nominal("nominal_attributes", declared)
+        ignored = checks.reading_rules("reading", self.reading or NO_RULES).not_features
         if unknown := [name for name in listed if name not in self._names]:
             raise InputError(
                 f"nominal_attributes names {unknown[0]!r}, which is not one of the features"
@@ -155,7 +161,8 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
         schema = {} if isinstance(table, Columns) else nw.from_native(table).schema
         categories = [name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum)]
         values = listed if isinstance(listed, dict) else {}
-        return {name: values.get(name) for name in [*listed, *categories]} or None
+        names = [name for name in [*listed, *categories] if name not in ignored]
+        return {name: values.get(name) for name in names} or None
 
     def _encode(
         self, model: Model, table: Any, labels: NDArray[Any], repeats: Ints

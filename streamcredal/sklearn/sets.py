@@ -1,5 +1,6 @@
 """Sets, their scores and the fitted model, from inside pipelines and searches."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,11 +73,19 @@ def _tally(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Tally:
     return tally
 
 
-def u65_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float | None:
-    """Score sets, for `scoring=`: a right single class earns 1, and a right pair 0.65."""
-    return _tally(estimator, X, y, sample_weight).u65
+@dataclass(frozen=True)
+class SetScorer:
+    """One figure of a `Tally`, to be given as `scoring=`."""
+
+    figure: str
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return float(getattr(_tally(estimator, X, y, sample_weight), self.figure))
+
+    def _accept_sample_weight(self) -> bool:
+        # A search with several scorers asks this, and fails on a plain function.
+        return True
 
 
-def coverage_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float | None:
-    """Return the share of sets that hold the true class, for `scoring=`."""
-    return _tally(estimator, X, y, sample_weight).coverage
+u65_scorer = SetScorer("u65")
+coverage_scorer = SetScorer("coverage")

@@ -91,7 +91,7 @@ def test_mixing_up_labels_and_sets_is_refused():
     model = sc.NaiveCredalClassifier()
     with pytest.raises(TypeError, match="SetPredictor"):
         evaluate.progressive_val_score(datasets.Phishing(), model, sc.metrics.U65())
-    with pytest.raises(ValueError, match="not compatible"):
+    with pytest.raises(ValueError, match=r"Accuracy\(\) \+ SetSize\(\)"):
         evaluate.progressive_val_score(
             datasets.Phishing(), sc.SetPredictor(model), metrics.Accuracy()
         )
