@@ -30,7 +30,7 @@ def run_stepwise(model: Any, X: Any, y: Any) -> tuple[list[Any], Bools, Ints]:
 
 
 def _counting_classifiers(model: Any) -> list[Model]:
-    found = []
+    found: list[Model] = []
     for inner in classifiers_in(model):
         found += _counting_classifiers(inner.model) if isinstance(inner, SetPredictor) else [inner]
     return found

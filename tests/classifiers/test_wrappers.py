@@ -99,6 +99,20 @@ def test_an_ensemble_rules_out_only_what_all_its_members_do(new):
         assert {sc.predict_set_one(pool, x) for x in X} == {frozenset(y)}
 
 
+def test_a_selector_chooses_by_a_set_metric():
+    for select in (
+        model_selection.HoeffdingRaceClassifier,
+        lambda *given: model_selection.SuccessiveHalvingClassifier(*given, budget=200),
+        lambda *given: model_selection.BanditClassifier(
+            *given, bandit.EpsilonGreedy(0, burn_in=100)
+        ),
+    ):
+        models = [sc.CalibratedCredalClassifier(s=s, classes=EVEN) for s in (1e6, 2)]
+        selector = select([*map(sc.SetPredictor, models)], sc.metrics.U65())
+        one_by_one(sc.SetPredictor(selector), X, y)
+        assert sc.explain_one(selector, X[0]) == models[1].explain_one(X[0])
+
+
 def test_a_wrapper_that_changes_what_the_sets_mean_is_refused():
     model, other = sc.NaiveCredalClassifier(), naive_bayes.GaussianNB()
     for wrapper in [
