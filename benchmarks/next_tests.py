@@ -40,8 +40,8 @@ def measure(make, X, y, settings, most):
     """Return each way's accuracy after 1 to `most` tests, that with all, and the forecasts."""
     random, hits, with_all, forecasts = np.random.default_rng(0), [], [], []
     for train, test in KFold(5, shuffle=True, random_state=0).split(X):
-        model, train = make(**settings), random.permutation(train)
-        model.learn_many(X.iloc[train], y[train])
+        model, shuffled = make(**settings), random.permutation(train)
+        model.learn_many(X.iloc[shuffled], y[shuffled])
         overall = [test.feature for test in model.next_tests({})]
         for i in random.permutation(test)[:MOST_PATIENTS]:
             patient = {name: value for name, value in X.iloc[i].items() if not pd.isna(value)}

@@ -36,6 +36,8 @@ class Advising(Configurable):
 
     def debug_one(self, x: Record) -> str:
         """Return the explanation as text, which a river pipeline's own `debug_one` ends with."""
+        if not self.explains:
+            return f"A {type(self).__name__} gives no explanations."
         return str(self.explain_one(x))
 
     def next_tests(self, x: Record, costs: TestCosts | None = None) -> list[NextTest]:
