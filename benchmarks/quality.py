@@ -1,4 +1,4 @@
-"""The paper's study, and the promise of coverage, on real tables."""
+"""The study, and the promise of coverage, on real tables."""
 
 import warnings
 from collections import deque
@@ -37,13 +37,33 @@ def crepes_second_half(X, y, known):
     return sets[np.arange(len(sets)), labels[half:]].mean(), sets.sum(axis=1).mean()
 
 
+def as_in_the_paper(share):
+    return f"{100 * share.value:.2f} ± {100 * share.margin:.2f}" if share.n else "n/a"
+
+
+def equal_abstention(tables):
+    baselines = ["logistic", "forest"]
+    heading(
+        "The calibrated classifier at equal abstention, in percent",
+        "table",
+        "names one class",
+        "right",
+        *(f"lead over {name}" for name in [*baselines, "naive Bayes"]),
+    )
+    for name, (X, y, known) in tables.items():
+        found = sc.evaluate.study(X, y, baselines=baselines, folds=10, orders=1, **known)
+        ours = found.credal["calibrated"]
+        shares = (f"{100 * share.value:.1f}" for share in (ours.determinacy, ours.single_accuracy))
+        row(name, *shares, *(match.difference for match in ours.against.values()))
+
+
 def study(tables):
     found = {
         name: sc.evaluate.study(X, y, **known).comparison for name, (X, y, known) in tables.items()
     }
     heading("The paper's protocol, in percent", "table", "C₁", "Cs", "N", "Ns", "Rs", "S", "dumb")
     for name, comparison in found.items():
-        row(name, *comparison.shares.values())
+        row(name, *map(as_in_the_paper, comparison.shares.values()))
     heading(
         "The paper's findings",
         "table",
@@ -121,5 +141,5 @@ def coverage(tables):
 def main():
     warnings.filterwarnings("ignore", module="crepes")
     tables = {name: load(name) for name in CODED}
-    for part in (study, coverage):
+    for part in (equal_abstention, study, coverage):
         part(tables)

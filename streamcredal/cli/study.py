@@ -1,21 +1,35 @@
-"""Compare the NCC, naive Bayes and the robust Bayes classifier on held-out rows of a file."""
+"""Compare the credal classifiers with your own model, on held-out rows of a file."""
 
 import argparse
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, model_options, options
 from streamcredal.cli.notices import announce_compiling
+from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
     from streamcredal.evaluate import Study
+    from streamcredal.files.chunks import Chunk
+    from streamcredal.files.tables import FileOptions, OpenTable
+    from streamcredal.schema.columns import Columns
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     file_options.add_arguments(parser)
     model_options.add_arguments(parser, classifier=False)
     add, at_least = parser.add_argument, options.at_least
+    add(
+        "--baseline",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also compare with logistic, forest, boosting, adaptive-forest, or your own "
+        "scikit-learn or river classifier as module:name; may be repeated",
+    )
+    add("--group", metavar="COL", help="keep rows with the same value on one side of each split")
     add(
         "--folds",
         type=at_least(2),
@@ -51,11 +65,16 @@ def main(arguments: argparse.Namespace) -> None:
     from streamcredal.files.tables import open_table
     from streamcredal.report.study import html_report
 
-    with open_table(arguments.file, file_options.file_options(arguments)) as table:
+    if any(":" in name for name in arguments.baseline):
+        sys.path.append(str(Path.cwd()))  # where the user's own module is likeliest to be
+    with open_table(arguments.file, _file_options(arguments)) as table:
+        group = _group_column(arguments.group, table)
         whole = joined(list(table.chunks()))
         found = study(
-            whole.features,
+            _columns(whole, table),
             whole.labels,
+            baselines=arguments.baseline,
+            groups=group,
             classes=table.classes,
             nominal_attributes=table.nominal,
             reading=table.rules,
@@ -74,18 +93,54 @@ def main(arguments: argparse.Namespace) -> None:
         _print(found, arguments.file)
 
 
+def _file_options(arguments: argparse.Namespace) -> "FileOptions":
+    """Have the groups read as the ids are, exactly and with no limit on how many there are."""
+    from streamcredal.files.tables import Expected
+    from streamcredal.schema.rules import ReadingRules
+
+    if arguments.group is None:
+        return file_options.file_options(arguments)
+    ignore = [*arguments.ignore, arguments.id] if arguments.id else arguments.ignore
+    return file_options.file_options(
+        argparse.Namespace(**vars(arguments) | {"id": None, "ignore": ignore}),
+        Expected(ReadingRules(id=arguments.group, ignore=["id"])),
+    )
+
+
+def _group_column(wanted: str | None, table: "OpenTable") -> str | None:
+    from streamcredal.files.headers import find_column
+
+    if wanted is None:
+        return None
+    name = next(table.columns([wanted], "--group"))
+    if table.id is None or not find_column(wanted, [table.id]):
+        raise InputError(f"--group {wanted!r} cannot also be the target or a --feature")
+    return name
+
+
+def _columns(whole: "Chunk", table: "OpenTable") -> "Columns":
+    """Return the features, with those that have no value at all, and any ids."""
+    import numpy as np
+
+    from streamcredal.schema.columns import Columns, factors_of_objects
+
+    columns, length = dict(whole.features.columns), whole.features.length
+    columns |= {name: np.full(length, np.nan) for name in table.empty}
+    if whole.id_cells is not None and table.rules.id is not None:
+        columns[table.rules.id] = factors_of_objects(table.rules.id, whole.id_cells)
+    return Columns(columns, length)
+
+
 def _print(found: "Study", name: str) -> None:
     from streamcredal.report import terminal
-    from streamcredal.report.study import sections
+    from streamcredal.report.study import scope, sections
 
     console = terminal.console()
-    console.print(
-        terminal.printable(f"{name}: {found.records:,} labelled records; {found.protocol}")
-    )
+    console.print(terminal.printable(f"{name}: {scope(found)}"))
     for section in sections(found):
         console.print(f"\n{section.title}", style="bold")
         console.print(terminal.table(section.header, section.rows))
         if section.note:
-            console.print(section.note, style="dim")
+            console.print(terminal.printable(section.note), style="dim")
     console.print("\nClasses in an answer (figure 4)", style="bold")
     console.print(terminal.curve_chart(found.curve, console.encoding))

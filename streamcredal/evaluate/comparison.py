@@ -1,12 +1,14 @@
 """Section 3 of Zaffalon, Wesnes and Petrini (2003), worked out from held-out answers."""
 
+from collections.abc import Iterator
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from streamcredal.evaluate.runs import Run
-from streamcredal.evaluate.statistics import Share, accuracy, differentiation, mean, p_greater
+from streamcredal.evaluate.statistics import Cases, Share, mean, p_greater
 from streamcredal.schema.arrays import Floats, Ints
 
 TESTS = (("C1", "N"), ("C1", "Ns"), ("N", "Ns"), ("Ns", "Rs"), ("Cs", "dumb"))
@@ -20,7 +22,7 @@ class HeldOut(NamedTuple):
     roc: Run
     best: Ints  # naive Bayes's
     probabilities: dict[float, Floats]  # naive Bayes's, by exponent
-    repeats: int
+    cases: Cases
 
 
 class Cell(msgspec.Struct):
@@ -28,7 +30,7 @@ class Cell(msgspec.Struct):
 
     ncc_determinate: bool
     roc_determinate: bool
-    cases: int
+    cases: float
     ncc_accuracy: Share
     ncc_set_size: float | None
     roc_accuracy: Share
@@ -36,9 +38,9 @@ class Cell(msgspec.Struct):
 
 
 class Calibration(msgspec.Struct):
-    """How far naive Bayes's probabilities can be believed. Lower scores are better."""
+    """How far a classifier's probabilities can be believed. Lower scores are better."""
 
-    exponent: float
+    exponent: float | None  # naive Bayes's alone
     brier_score: float
     log_score: float
     reliability: list[
@@ -51,39 +53,37 @@ class Comparison(msgspec.Struct):
     p_values: dict[str, float | None]
     set_size: dict[str, float | None]
     partition: list[Cell]  # tables 2 and 4
-    confusion: list[list[int]]  # table 5: true class × the NCC's single answer
+    confusion: list[list[float]]  # table 5: true class × the NCC's single answer
     differentiation: list[tuple[Any, Any, Share]]  # table 6
     calibration: list[Calibration]
 
 
 def compare(answers: HeldOut) -> Comparison:
-    ncc, labels, classes = answers.ncc, answers.ncc.labels, len(answers.ncc.classes)
-    single, right = ncc.sizes == 1, answers.best == labels
-    pairs = labels[single] * classes + ncc.sets[single].argmax(axis=1)
-    confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-
-    def share(hits: Any) -> Share:
-        return Share.of(hits.sum(), len(hits), answers.repeats)
+    ncc, cases, classes = answers.ncc, answers.cases, len(answers.ncc.classes)
+    single, right, share = ncc.sizes == 1, answers.best == cases.labels, cases.share
+    # Each single answer's cell of the confusion matrix; the others are put past its end.
+    cells = np.where(single, cases.labels * classes + ncc.sets.argmax(axis=1), classes**2)
+    confusion = np.bincount(cells, minlength=classes**2 + 1)[:-1].reshape(classes, classes)
 
     # The dumb predictor draws from the same sets, so it holds a class as often as they do.
     holds = ncc.sets[~single].sum(axis=0) / max((~single).sum(), 1)
     shares = {
-        "C1": accuracy(confusion, answers.repeats),
-        "Cs": share(ncc.covered[~single]),
+        "C1": share(ncc.covered, single),
+        "Cs": share(ncc.covered, ~single),
         "N": share(right),
-        "Ns": share(right[~single]),
-        "Rs": share(1 / ncc.sizes[~single & ncc.covered]),
+        "Ns": share(right, ~single),
+        "Rs": share(1 / ncc.sizes, ~single & ncc.covered),
         "S": share(~single),
-        "dumb": share(holds[labels[~single]]),
+        "dumb": share(holds[cases.labels], ~single),
     }
     partition = []
     for ncc_single in (True, False):
         for roc_single in (True, False):
-            cases = (single == ncc_single) & ((answers.roc.sizes == 1) == roc_single)
+            among = (single == ncc_single) & ((answers.roc.sizes == 1) == roc_single)
             figures: list[Any] = []
             for run in (ncc, answers.roc):
-                figures += share(run.covered[cases]), mean(run.sizes[cases])
-            partition.append(Cell(ncc_single, roc_single, int(cases.sum()), *figures))
+                figures += share(run.covered, among), mean(run.sizes[among])
+            partition.append(Cell(ncc_single, roc_single, cases.count(among.sum()), *figures))
     return Comparison(
         shares,
         {f"{a} > {b}": p_greater(shares[a], shares[b]) for a, b in TESTS},
@@ -93,25 +93,37 @@ def compare(answers: HeldOut) -> Comparison:
             "NCC, indeterminate": mean(ncc.sizes[~single]),
         },
         partition,
-        confusion.tolist(),
-        [
-            (ncc.classes[i], ncc.classes[j], s)
-            for i, j, s in differentiation(confusion, answers.repeats)
-        ],
-        [_calibration(b, p, labels, answers.repeats) for b, p in answers.probabilities.items()],
+        cases.count(confusion),
+        list(_differentiation(ncc, cases, cells, confusion)),
+        [calibration(p, cases, b) for b, p in answers.probabilities.items()],
     )
 
 
-def _calibration(exponent: float, probabilities: Floats, labels: Ints, repeats: int) -> Calibration:
-    of_truth = probabilities[np.arange(len(labels)), labels]
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
+def _differentiation(
+    ncc: Run, cases: Cases, cells: Ints, confusion: Ints
+) -> Iterator[tuple[Any, Any, Share]]:
+    """Give table 6: each pair's accuracy where both the true and the named class are in it."""
+    classes, counts = len(confusion), confusion.tolist()
+    by_cell, ends = np.argsort(cells, kind="stable"), [0, *confusion.cumsum().tolist()]
+    for i, j in combinations(range(classes), 2):
+        share = Share()  # telling two classes apart takes cases of both
+        if counts[i][i] + counts[i][j] and counts[j][j] + counts[j][i]:
+            four = (true * classes + named for true in (i, j) for named in (i, j))
+            among = np.concatenate([by_cell[ends[cell] : ends[cell + 1]] for cell in four])
+            share = cases.share(ncc.covered, among)
+        yield ncc.classes[i], ncc.classes[j], share
+
+
+def calibration(probabilities: Floats, cases: Cases, exponent: float | None = None) -> Calibration:
+    of_truth = probabilities[np.arange(len(cases.labels)), cases.labels]
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == cases.labels
     bins = np.minimum((confidence * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
     return Calibration(
         exponent,
         brier_score=float(np.mean((probabilities**2).sum(axis=1) - 2 * of_truth + 1)),
         log_score=float(-np.log(np.maximum(of_truth, np.finfo(float).tiny)).mean()),
         reliability=[
-            (float(confidence[cases].mean()), Share.of(right[cases].sum(), cases.sum(), repeats))
-            for cases in (bins == number for number in np.unique(bins))
+            (float(confidence[among].mean()), cases.share(right, among))
+            for among in (bins == number for number in np.unique(bins))
         ],
     )

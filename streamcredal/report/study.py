@@ -3,16 +3,20 @@
 import io
 from collections.abc import Iterator, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from streamcredal.evaluate.curve_files import curves_figure
 from streamcredal.evaluate.holdout import Study
+from streamcredal.evaluate.statistics import DASH
 from streamcredal.report.dashboard import page
+from streamcredal.report.matches import match_sections
+from streamcredal.report.sections import Section, count, number, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_ROWS = 25
 _NAMED_COLUMNS = 5
 _MEANINGS = {
     "C1": "the NCC's accuracy where it names one class",
@@ -25,50 +29,46 @@ _MEANINGS = {
 }
 
 
-class Section(NamedTuple):
-    title: str
-    note: str
-    header: Sequence[Any]
-    rows: Sequence[Sequence[Any]]
-
-
-def _number(value: float | None, form: str = ".2f") -> str:
-    return "n/a" if value is None else format(value, form)
-
-
-def _shortened(rows: list[Any], what: str) -> tuple[str, list[Any]]:
-    note = f"The {_MOST_ROWS} {what}; the JSON has all." if len(rows) > _MOST_ROWS else ""
-    return note, rows[:_MOST_ROWS]
+def scope(study: Study) -> str:
+    """Say which records the figures are of."""
+    groups = "" if study.groups is None else f" in {study.groups:,} groups"
+    sentences = [
+        f"{study.records:,} labelled records{groups}; {study.protocol}; {study.tested:,} tested."
+    ]
+    if study.repeats > 1:
+        sentences.append("Counts of cases are means over the repeats.")
+    return " ".join(sentences + study.notes)
 
 
 def sections(study: Study) -> Iterator[Section]:
     found, classes = study.comparison, list(study.class_shares)
+    yield from match_sections(study)
     yield Section(
         "The NCC and naive Bayes (the paper's tables 1 and 3)",
-        "Percentages ± two standard errors, a 95% interval.",
+        "Brackets hold Wilson's 95% intervals.",
         ["", "%", "cases"],
-        [[f"{k}: {_MEANINGS[k]}", share, f"{share.n:,.0f}"] for k, share in found.shares.items()],
+        [[f"{k}: {_MEANINGS[k]}", share, count(share.n)] for k, share in found.shares.items()],
     )
     verdicts = {
-        k: "" if p is None else "yes" if p < 0.05 else "no" for k, p in found.p_values.items()
+        k: DASH if p is None else "yes" if p < 0.05 else "no" for k, p in found.p_values.items()
     }
     yield Section(
         "One-tailed t-tests",
         "As in the paper, overlapping groups of cases are tested as if they were separate.",
         ["claim", "p", "at 5%"],
-        [[claim, _number(p, ".2g"), verdicts[claim]] for claim, p in found.p_values.items()],
+        [[claim, number(p, ".2g"), verdicts[claim]] for claim, p in found.p_values.items()],
     )
     words = {True: "one", False: "several"}
     yield Section(
         "The NCC and the RoC (tables 2 and 4)",
-        "Mean set size: " + "; ".join(f"{k} {_number(v)}" for k, v in found.set_size.items()) + ".",
+        "Mean set size: " + "; ".join(f"{k} {number(v)}" for k, v in found.set_size.items()) + ".",
         ["NCC / RoC name", "cases", "NCC right, %", "size", "RoC right, %", "size"],
         [
             [
                 f"{words[cell.ncc_determinate]} / {words[cell.roc_determinate]}",
-                f"{cell.cases:,}",
-                *(cell.ncc_accuracy, _number(cell.ncc_set_size)),
-                *(cell.roc_accuracy, _number(cell.roc_set_size)),
+                count(cell.cases),
+                *(cell.ncc_accuracy, number(cell.ncc_set_size)),
+                *(cell.roc_accuracy, number(cell.roc_set_size)),
             ]
             for cell in found.partition
         ],
@@ -80,16 +80,15 @@ def sections(study: Study) -> Iterator[Section]:
         "A row for each true class, and a column for each class that was named.",
         ["true class", *(f"#{c + 1}" if numbered else classes[c] for c in named)],
         [
-            [f"#{c + 1} {classes[c]}" if numbered else classes[c], *(row[j] for j in named)]
+            [f"#{c + 1} {classes[c]}" if numbered else classes[c], *(count(row[j]) for j in named)]
             for c, row in enumerate(found.confusion)
             if any(row) or c in named
         ],
     )
-    pairs = sorted(
-        (p for p in found.differentiation if p[2].n), key=lambda pair: pair[2].value or 0
-    )
-    note, rows = _shortened([[f"{a} / {b}", share] for a, b, share in pairs], "hardest pairs")
-    yield Section("Telling two classes apart (table 6)", note, ["pair", "right, %"], rows)
+    pairs = sorted(found.differentiation, key=lambda pair: (not pair[2].n, pair[2].value or 0))
+    note, rows = shortened(pairs, "hardest pairs")
+    rows = [[f"{a} / {b}", share, count(share.n)] for a, b, share in rows]
+    yield Section("Telling two classes apart (table 6)", note, ["pair", "right, %", "cases"], rows)
     yield Section(
         "Naive Bayes's probabilities",
         "Lower is better. An exponent B below 1 tempers the overshoot of correlated features.",
@@ -104,7 +103,7 @@ def sections(study: Study) -> Iterator[Section]:
         "It overshoots where it is right less often than it claims.",
         ["B", "claimed, %", "right, %", "cases"],
         [
-            [f"{c.exponent:g}", f"{100 * claimed:.1f}", share, f"{share.n:,.0f}"]
+            [f"{c.exponent:g}", f"{100 * claimed:.1f}", share, count(share.n)]
             for c in found.calibration
             for claimed, share in c.reliability
         ],
@@ -114,7 +113,7 @@ def sections(study: Study) -> Iterator[Section]:
         ("Missing values (figures 2 and 3)", study.missing_shares),
     ):
         ranked = sorted(shares.items(), key=lambda item: -item[1])
-        note, rows = _shortened([[name, f"{share:.1%}"] for name, share in ranked], "largest")
+        note, rows = shortened([[name, f"{share:.1%}"] for name, share in ranked], "largest")
         yield Section(title, note, ["", "of records"], rows)
 
 
@@ -125,10 +124,9 @@ def _reliability_figure(study: Study) -> "Figure":
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.4", linestyle=":", label="as often right as claimed")
     for calibration in study.comparison.calibration:
-        points = [
-            (claimed, share.value, share.margin) for claimed, share in calibration.reliability
-        ]
-        claims, rights, margins = zip(*points, strict=True)
+        points = [(claimed, s.value, s.low, s.high) for claimed, s in calibration.reliability]
+        claims, rights, lows, highs = np.array(points).T
+        margins = [rights - lows, highs - rights]
         axes.errorbar(
             claims, rights, margins, marker="o", capsize=3, label=f"B = {calibration.exponent:g}"
         )
@@ -158,7 +156,7 @@ def html_report(study: Study, name: str) -> str:
         )
         for s in sections(study)
     ]
-    parts[2:2] = [
+    parts += [
         ("Classes in an answer (figure 4)", "", _svg(curves_figure({"": study.curve}, ""))),
         (
             "Naive Bayes's overshoot",
@@ -171,5 +169,5 @@ def html_report(study: Study, name: str) -> str:
         f'<section><h2>{escape(h)}</h2><p class="hint">{escape(n)}</p>{content}</section>'
         for h, n, content in parts
     )
-    scope = f'<p class="hint">{study.records:,} labelled records; {study.protocol}.</p>'
-    return page(title, f"<h1>{escape(title)}</h1>{scope}<main>{body}</main>")
+    hint = f'<p class="hint">{escape(scope(study))}</p>'
+    return page(title, f"<h1>{escape(title)}</h1>{hint}<main>{body}</main>")

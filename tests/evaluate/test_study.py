@@ -1,15 +1,17 @@
 import json
+import re
+from collections import Counter
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_ind
+from scipy.stats import binomtest, ttest_ind
 from sklearn.metrics import brier_score_loss, log_loss
 
 import streamcredal as sc
 from streamcredal.evaluate.comparison import HeldOut, compare
-from streamcredal.evaluate.statistics import Share, p_greater
+from streamcredal.evaluate.statistics import Cases, Share, p_greater
 from tests.samples import mixed_stream
 
 
@@ -17,9 +19,10 @@ def test_the_papers_table_5_yields_its_table_6_and_its_accuracy():
     table_5 = np.array([[318, 3, 1, 0], [0, 34, 0, 0], [0, 2, 25, 8], [4, 0, 7, 18]])
     actual, named = (np.repeat(index.ravel(), table_5.ravel()) for index in np.indices((4, 4)))
     run = sc.evaluate.Run(["AD", "CBS", "DLB", "VD"], np.eye(4, dtype=bool)[named], actual)
-    found = compare(HeldOut(run, run, named, {}, 1))
+    found = compare(HeldOut(run, run, named, {}, Cases(actual, np.arange(420))))
     assert found.confusion == table_5.tolist()
-    assert str(found.shares["C1"]) == "94.05 ± 2.31"
+    c1 = found.shares["C1"]
+    assert (c1.value, c1.margin) == pytest.approx((0.9405, 0.0231), abs=5e-5)
     table_6 = [round(100 * share.value, 2) for _, _, share in found.differentiation]
     assert table_6 == [99.15, 99.71, 98.82, 96.72, 100.00, 74.14]
 
@@ -82,9 +85,39 @@ def test_the_study_equals_the_protocol_done_by_hand():
 
 
 def test_repeats_do_not_narrow_the_intervals():
-    found = sc.evaluate.study(*mixed_stream(300), folds=5, repeats=4).comparison
-    assert found.shares["N"].n == 300
-    assert sum(cell.cases for cell in found.partition) == 1200
+    X, y = mixed_stream(300)
+    study = sc.evaluate.study(X, y, folds=5, repeats=4)
+    found, calibrated = study.comparison, study.credal["calibrated"]
+    assert found.shares["N"].n == calibrated.determinacy.n == study.tested == 300
+    assert sum(cell.cases for cell in found.partition) == 300
+    assert np.sum(found.confusion) == found.shares["C1"].n
+    assert np.trace(found.confusion) == found.shares["C1"].hits
+    assert {c.label: c.left_open.n for c in calibrated.by_class} == Counter(y)
+
+
+@pytest.mark.parametrize(("hits", "cases"), [(0, 1), (3, 3), (0, 7), (1, 4), (395, 420)])
+def test_intervals_are_wilsons(hits, cases):
+    share = Share.of(hits, cases)
+    assert (share.low, share.high) == pytest.approx(
+        binomtest(hits, cases).proportion_ci(method="wilson")
+    )
+    assert (share.hits, share.n) == (hits, cases)
+
+
+def test_what_cannot_be_measured_is_a_dash_and_an_empty_column_is_listed(cli, tmp_path):
+    (tmp_path / "t.arff").write_text(
+        "@relation t\n@attribute sign {p,q}\n@attribute lab numeric\n"
+        "@attribute label {A,B,rare}\n@data\n" + "p,?,A\nq,?,B\n" * 40 + "?,?,rare\n"
+    )
+    command = ["study", tmp_path / "t.arff", "--target", "label", "--alpha", "1"]
+    found, printed = json.loads(cli(*command, "--json")), cli(*command)
+    pairs = {(a, b): share["value"] for a, b, share in found["differentiation"]}
+    assert pairs == {("A", "B"): 1, ("A", "rare"): None, ("B", "rare"): None}
+    assert found["missing_shares"] == {"sign": 1 / 81, "lab": 1}
+    assert found["shares"]["C1"]["margin"] == 0  # the paper's
+    assert re.search(r"A / B +100.0 \(91.\d–100.0\) +(39|40)\b", printed)
+    assert re.search(r"A / rare +– +0\b", printed)
+    assert re.search(r"lab +100.0%", printed)
 
 
 def test_copies_of_a_feature_overshoot_and_the_exponent_mends_it():
@@ -101,7 +134,9 @@ def test_the_command_prints_text_json_and_a_page(cli, tmp_path):
     pd.DataFrame(X).assign(label=y).to_csv(tmp_path / "t.csv", index=False)
     command = ["study", tmp_path / "t.csv", "--target", "label"]
     printed = cli(*command, "--report", tmp_path / "r.html")
-    expected = sc.evaluate.study(X, y, classes=sorted(set(y)))
+    expected = sc.evaluate.study(
+        X, y, classes=sorted(set(y)), nominal_attributes=["site", "tremor"]
+    )
     page = (tmp_path / "r.html").read_text()
     assert str(expected.comparison.shares["C1"]) in printed
     assert "[red]B" in printed
