@@ -39,7 +39,7 @@ broker:
 	touch $@
 
 quality: .venv/installed-bench
-	TABLES="$(TABLES)" $(BIN)/python -m benchmarks $(or $(PARTS),calibrated quality)
+	TABLES="$(TABLES)" $(BIN)/python -m benchmarks $(or $(PARTS),calibrated next_tests quality)
 
 # capymoa pins an older pandas than river allows, so it gets an environment of its own.
 .venv/moa/installed: constraints.txt

@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-# "calibrated" and "quality" measure the answers rather than the speed, and need TABLES.
+# "calibrated", "next_tests" and "quality" measure the answers, not the speed, and need TABLES.
 PARTS = ("library", "settings", "breadth", "process", "kafka")
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from streamcredal.classifiers.base import CountingClassifier
-from streamcredal.classifiers.interface import Answers, Model, Wanted
+from streamcredal.classifiers.interface import Answers, Wanted
 from streamcredal.errors import InputError
+from streamcredal.evaluate.stepwise import run_stepwise
 from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.tally import Tally
@@ -69,13 +70,13 @@ def require_counting(model: object) -> None:
         )
 
 
-def sequential(model: Model, X: Any, y: Any) -> Run:
+def sequential(model: Any, X: Any, y: Any) -> Run:
     """Classify each row, then learn it. The model ends up having learnt them all.
 
     Parameters
     ----------
     model
-        A classifier of this package.
+        A classifier of this package, or a river pipeline or wrapper around one.
     X
         A pandas, polars or pyarrow frame, or a list of dictionaries.
     y
@@ -88,5 +89,6 @@ def sequential(model: Model, X: Any, y: Any) -> Run:
     >>> sequential(NaiveCredalClassifier(classes=["AD", "VD"]), X, ["AD", "VD"] * 4).sizes
     array([2, 2, 2, 2, 1, 1, 1, 1])
     """
-    require_counting(model)
+    if not isinstance(model, CountingClassifier):
+        return Run(*run_stepwise(model, X, y))
     return Run.of(model.run(model.encode(X, y), Wanted.SETS))

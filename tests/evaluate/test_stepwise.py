@@ -3,13 +3,8 @@ import pytest
 from river import compose, ensemble, preprocessing, stats
 
 import streamcredal as sc
-from streamcredal.evaluate import Run
-from streamcredal.evaluate.stepwise import run_stepwise
+from streamcredal.evaluate import sequential
 from tests.samples import mixed_stream, one_by_one
-
-
-def sequential(model, X, y):
-    return Run(*run_stepwise(model, X, y))
 
 
 @pytest.mark.parametrize("new", [sc.CalibratedCredalClassifier, sc.NaiveCredalClassifier])
@@ -17,7 +12,7 @@ def test_a_pipeline_runs_as_its_classifier_or_a_loop_would(new):
     X, y = mixed_stream(150)
     y[7::10] = [None] * 15
     frame = pd.DataFrame(X)
-    bare = sc.evaluate.sequential(new(), frame, y)
+    bare = sequential(new(), frame, y)
     for last in (new(), sc.SetPredictor(new())):
         run = sequential(compose.Discard("id") | last, frame.assign(id=range(150)), pd.Series(y))
         assert (run.label_sets(), run.tally()) == (bare.label_sets(), bare.tally())
