@@ -15,7 +15,8 @@ from streamcredal.classifiers.advising import Advising
 from streamcredal.classifiers.answers import Answers, Wanted
 from streamcredal.classifiers.settings import KINDS
 from streamcredal.counts import recutting
-from streamcredal.counts.counts import Counts, Declarations, includes
+from streamcredal.counts.counts import Counts
+from streamcredal.counts.declarations import Declarations, includes
 from streamcredal.counts.deltas import CountDelta
 from streamcredal.counts.frames import (
     are_records,
@@ -260,6 +261,7 @@ class CountingClassifier(Advising):
         self.restore(stored[1])
 
     def _take_learning(self, other: Self) -> None:
+        self._counts.has_warned = other._counts.has_warned
         self.restore(other.state())
         self._counts.table.progress["debt_waived"] = other._counts.table.progress["debt_waived"]
         self.reserve(name for name, values in other.features.items() if values is None)

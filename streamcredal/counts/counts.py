@@ -5,7 +5,6 @@ import math
 import struct
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from math import nan
 from typing import Any
@@ -13,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from streamcredal.counts import layout, weights
-from streamcredal.counts.promises import ALL_CLASSES, Coverage, new_promises, promise_key, promised
+from streamcredal.counts.declarations import Declarations, Growth, includes
+from streamcredal.counts.promises import ALL_CLASSES, new_promises, promise_key, promised
 from streamcredal.counts.window import Window
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.calibration import Calibration
@@ -32,48 +32,14 @@ from streamcredal.kernels.table import (
 )
 from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.labels import NO_LABEL, Labels
-from streamcredal.schema.rules import NO_RULES, ReadingRules
 from streamcredal.schema.values import Record, numeric_value
 from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
-Features = bool | Collection[Any]  # all, none, or those named
 View = tuple[CountTable, AnyRule, bytes]  # what a record kernel needs to answer
 
 _TABLE_TYPES = layout.empty_table(new_promises(None))
 _CALIBRATION_TYPES = weights.new_calibration(1.0, 1.0, pairs=False)
 FIRST_PATIENCE = 50
-
-
-@dataclass(frozen=True)
-class Declarations:
-    """The settings that decide how records are counted."""
-
-    classes: Collection[Any] | None = None
-    nominal: Mapping[Any, Collection[Any]] = field(default_factory=dict)
-    warm_up: int = 100
-    max_features: int | None = None
-    costs: Mapping[Any, float] = field(default_factory=dict)
-    window: int | None = None
-    at_random: Features = False
-    worst_case: Features = False
-    rules: ReadingRules = NO_RULES
-    guarded: bool = False
-    coverage: Coverage = None
-    absent_is_zero: bool = False
-
-
-@dataclass
-class Growth:
-    """What some input would add to the counts. It is checked whole before any of it is added."""
-
-    classes: list[Any] = field(default_factory=list)
-    features: dict[Hashable, Vocabulary | None] = field(default_factory=dict)
-    values: dict[Hashable, list[str]] = field(default_factory=dict)
-    cells: int = 0  # the most that one feature may come to hold
-
-
-def includes(features: Features, name: Hashable) -> bool:
-    return features if isinstance(features, bool) else name in features
 
 
 class Counts:
@@ -160,9 +126,13 @@ class Counts:
         self.table.class_counts[classes] += records
         self.table.missing[:, classes] += records
 
+    def presences(self) -> Ints:
+        """Return how many records have each feature, leaving out zeros that mean "absent"."""
+        return np.asarray(self.table.features["records"])
+
     def worth_storing(self) -> Bools:
         """Say of each feature whether it differs from one that was never met."""
-        return np.asarray(self.table.features["records"] > 0)
+        return self.presences() > 0
 
     def may_be_text(self, name: Hashable) -> bool:
         """Say whether a feature is numeric only for want of a value that shows its kind."""

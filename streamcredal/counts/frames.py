@@ -9,7 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.counts import Counts
+from streamcredal.counts.declarations import Growth
 from streamcredal.counts.repeats import times_of_rows
 from streamcredal.errors import MAX_CLASSES, MAX_MODEL_BYTES, InputError, LimitError
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up

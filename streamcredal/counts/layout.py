@@ -125,6 +125,8 @@ def with_classes(table: CountTable, costs: Sequence[float], promises: Sequence[i
 def with_cells(table: CountTable, grids: int, capacity: int) -> CountTable:
     """Give every numeric feature the same room for cells, which leaves none to move to."""
     old = len(table.cell_shifts), capacity_of(table)
+    if (grids, capacity) == old and table.features["room"][table.features["numeric"]].all():
+        return table
     features, progress = table.features.copy(), table.progress.copy()
     features["first"] = features["numeric"] * features["grid"] * capacity
     features["room"] = features["numeric"] * capacity

@@ -6,7 +6,8 @@ from itertools import compress
 import numpy as np
 
 from streamcredal.counts import keys, layout, selection, weights
-from streamcredal.counts.counts import FIRST_PATIENCE, Counts, Growth
+from streamcredal.counts.counts import FIRST_PATIENCE, Counts
+from streamcredal.counts.declarations import Growth
 from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import choose_pairs
 from streamcredal.counts.window import rebuild_cells

@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 
 from streamcredal.counts import recutting, weights
-from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.counts import Counts
+from streamcredal.counts.declarations import Growth
 from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import restore_pairs
 from streamcredal.counts.promises import add_scores

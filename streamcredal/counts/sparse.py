@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from streamcredal.counts import keys, layout
-from streamcredal.counts.counts import Counts, Growth, View, includes
+from streamcredal.counts.counts import Counts, View
+from streamcredal.counts.declarations import Growth, includes
 from streamcredal.counts.excerpts import Excerpt, excerpt_of
 from streamcredal.errors import MAX_KEYS, InputError
 from streamcredal.kernels.calibration import NO_FEATURE, Calibration
@@ -250,9 +251,12 @@ class SparseCounts(Counts):
 
     # Storing and merging
 
+    def presences(self) -> Ints:
+        return keys.presences(self.table)
+
     def worth_storing(self) -> Bools:
         table = self.table
-        is_used = (keys.presences(table) > 0) | table.missing.any(axis=1)
+        is_used = (self.presences() > 0) | table.missing.any(axis=1)
         is_used[list(self._find_always())] = True
         return np.where(table.features["numeric"], is_used, super().worth_storing())
 

@@ -5,7 +5,7 @@ from itertools import compress
 from typing import Any
 
 from streamcredal.counts import recutting
-from streamcredal.counts.counts import Growth
+from streamcredal.counts.declarations import Growth
 from streamcredal.counts.frames import given_values, labelled_rows
 from streamcredal.counts.repeats import times_of_rows
 from streamcredal.counts.sparse import Coded, SparseCounts

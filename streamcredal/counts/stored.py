@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.counts import Counts
+from streamcredal.counts.declarations import Growth
 from streamcredal.errors import InputError
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.labels import label_key, undeclared_class

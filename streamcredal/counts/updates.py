@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from streamcredal.counts import keys, recutting
+from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
 from streamcredal.kernels.cells import add_to_cells
@@ -81,7 +81,7 @@ def forget(counts: Counts, packed: bytes, label: int) -> None:
     features = table.features
     emptied = (features["records"] == 0) & (features["records_at_cut"] > 0)
     if counts.declarations.absent_is_zero:
-        emptied |= (keys.presences(table) == 0) & (~features["rare"] | (features["values"] > 0))
+        emptied |= (counts.presences() == 0) & (~features["rare"] | (features["values"] > 0))
     if (features["numeric"] & emptied).any():
         recutting.recut(counts)  # or cuts would outlive the last record that they were drawn from
 

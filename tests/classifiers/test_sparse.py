@@ -11,6 +11,7 @@ from river import feature_extraction, preprocessing
 
 import streamcredal as sc
 from streamcredal.classifiers import model_file
+from streamcredal.classifiers.answers import Wanted
 from streamcredal.classifiers.recipes import from_bytes
 from tests.samples import one_by_one
 
@@ -113,6 +114,17 @@ def test_merged_and_forgotten_counts_are_those_of_the_records(kind):
         whole.forget_one(X[0] | {"unheard": 1}, y[0])
 
 
+def test_a_count_delta_carries_zeros_and_gaps():
+    X, y = mixed(60)
+    source, target = (sc.NaiveCredalClassifier(absent="zero") for _ in range(2))
+    for part in (slice(0, 30), slice(30, 60)):
+        batch = source.encode(X[part], y[part])
+        target.apply(source.delta_of(batch))
+        source.run(batch, Wanted.NOTHING)
+    for name in source.features.keys() - {"site"}:
+        assert target.count_bounds(name, 0) == source.count_bounds(name, 0)
+
+
 def test_absent_is_zero_but_none_is_missing():
     model = sc.NaiveCredalClassifier(absent="zero")
     model.learn_one({"cough": None, "site": None}, "AD")
@@ -209,3 +221,15 @@ def test_tests_that_were_not_taken_bring_no_notice():
             rows = X.mask(random.random(X.shape) < untaken).to_dict("records")
             records = [{k: v for k, v in x.items() if not pd.isna(v)} for x in rows]
             sc.CalibratedCredalClassifier().learn_many(records, y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("codes", [(0, 1), (1, 2), (1, 2, 3)])
+def test_a_half_answered_questionnaire_brings_no_notice(codes):
+    random = np.random.default_rng(0)
+    for questions, answered in ((6, 0.5), (40, 0.15), (40, 0.4), (150, 0.1)):
+        X = [
+            {q: int(random.choice(codes)) for q in range(questions) if random.random() < answered}
+            for _ in range(60)
+        ]
+        sc.NaiveCredalClassifier().learn_many(X, [0, 1] * 30)
