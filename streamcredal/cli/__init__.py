@@ -14,7 +14,19 @@ from streamcredal import __version__
 from streamcredal.cli.notices import notify
 from streamcredal.errors import StreamcredalError
 
-COMMANDS = ("demo", "run", "study", "init", "serve", "replay", "monitor", "api", "export", "resend")
+COMMANDS = (
+    "demo",
+    "run",
+    "predict",
+    "study",
+    "init",
+    "serve",
+    "replay",
+    "monitor",
+    "api",
+    "export",
+    "resend",
+)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser, columns: bool = True) -> None
 
 
 def file_options(
-    arguments: argparse.Namespace, expected: "Expected | None" = None
+    arguments: argparse.Namespace, expected: "Expected | None" = None, scoring: bool = False
 ) -> "FileOptions":
     """Gather the options, with what a saved model or a configuration expects of the file."""
     from streamcredal.files.tables import Expected, FileOptions
@@ -49,7 +49,7 @@ def file_options(
     for flag in ("nominal", "feature"):
         if given.get(flag) and expected.complete:
             raise InputError(f"--{flag} cannot be used with --config, which lists the features")
-    if not (rules.target or expected.rules.target):
+    if not (rules.target or expected.rules.target or scoring):
         raise InputError("name the column of labels with --target")
     return FileOptions(
         rules,
@@ -59,4 +59,5 @@ def file_options(
         expected,
         notify,
         features=given.get("feature", ()),
+        scoring=scoring,
     )

@@ -1,12 +1,28 @@
 """Progress and notices, which go to standard error."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 def notify(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def notify_set_aside(out_of_range: Counter[Any], drifted: Counter[Any]) -> None:
+    """Tell of the values that the model would not trust, given their rows by feature."""
+    for rows, why in (
+        (out_of_range, "they were far outside those learnt; check their unit"),
+        (drifted, "the latest labels kept contradicting what was learnt of them"),
+    ):
+        if rows:
+            notify(f"Rows in which values counted as missing, as {why}: {by_feature(rows)}.")
+
+
+def by_feature(rows: Counter[Any]) -> str:
+    return ", ".join(f"{name!r} in {count:,}" for name, count in rows.most_common(10))
 
 
 def announce_compiling() -> None:

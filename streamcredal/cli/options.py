@@ -29,15 +29,20 @@ def add_address(parser: argparse.ArgumentParser, port: int, caution: str) -> Non
 
 def check_outputs(inputs: list[str | None], **outputs: tuple[str | None, tuple[str, ...]]) -> None:
     """Refuse, before any work, an output with a wrong suffix or that would replace another file."""
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken = {Path("/dev/stdin" if path == "-" else path).resolve() for path in inputs if path}
     for flag, (path, suffixes) in outputs.items():
         if path is None:
             continue
         target = Path(path).resolve()
         if suffixes and Path(path).suffix.lower() not in suffixes:
             raise InputError(f"--{flag} {path}: the name must end in {' or '.join(suffixes)}")
-        if target in taken:
+        if any(_same_file(target, other) for other in taken):
             raise InputError(f"--{flag} {path} would overwrite another file of this command")
         if target.is_dir() or not target.parent.is_dir():
             raise InputError(f"--{flag} {path}: this must be a file in a folder that exists")
         taken.add(target)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    """Two names may be one file, as where the disk ignores letter case."""
+    return one == other or (one.is_file() and other.is_file() and one.samefile(other))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, model_options, options
-from streamcredal.cli.notices import announce_compiling, notify, progress
+from streamcredal.cli.notices import announce_compiling, notify_set_aside, progress
+from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
     from streamcredal.evaluate import Curve
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="average the curve over N random orders",
     )
     add("--predictions", metavar="OUT", help="write each row's answer, as .jsonl or .csv")
+    add("--explain", action="store_true", help="add each row's explanation to --predictions")
     add("--curve", metavar="OUT", help="write the indeterminacy curve, as .png, .svg or .csv")
     add("--report", metavar="OUT.html", help="write the monitor's charts as one file")
     add("--save", metavar="OUT", help="save the model")
@@ -45,6 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    if arguments.explain and not arguments.predictions:
+        raise InputError("--explain writes into --predictions; add --predictions OUT.csv or .jsonl")
     options.check_outputs(
         [
             arguments.file,
@@ -76,7 +80,7 @@ def main(arguments: argparse.Namespace) -> None:
                     if arguments.shuffle is None
                     else shuffled(whole, arguments.shuffle)
                 )
-            run = FileRun(model, listeners, start.digest)
+            run = FileRun(model, listeners, start.digest, arguments.explain)
             with progress("Classifying", table.rows) as advance:
                 for chunk in chunks:
                     run.feed(chunk)
@@ -96,7 +100,7 @@ def main(arguments: argparse.Namespace) -> None:
             curve.save(arguments.curve, f"Indeterminacy curve of {Path(arguments.file).name}")
         if arguments.save:
             model.save(arguments.save)
-    _notify_set_aside(run)
+    notify_set_aside(run.out_of_range, run.drifted)
     if arguments.json:
         print(json.dumps(run.summary()))
     else:
@@ -108,21 +112,11 @@ def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Lis
     if arguments.predictions:
         from streamcredal.evaluate.file_run import prediction_writer
 
-        yield stack.enter_context(prediction_writer(arguments.predictions))
+        yield stack.enter_context(prediction_writer(arguments.predictions, arguments.explain))
     if arguments.report:
         from streamcredal.monitor.report import report_writer
 
         yield stack.enter_context(report_writer(arguments.report, Path(arguments.file).name))
-
-
-def _notify_set_aside(run: "FileRun") -> None:
-    for rows, why in (
-        (run.out_of_range, "they were far outside those learnt; check their unit"),
-        (run.drifted, "the latest labels kept contradicting what was learnt of them"),
-    ):
-        if rows:
-            listed = ", ".join(f"{name!r} in {count:,}" for name, count in rows.most_common(10))
-            notify(f"Rows in which values counted as missing, as {why}: {listed}.")
 
 
 def _print_summary(name: str, run: "FileRun", curve: "Curve") -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from streamcredal import replies
 from streamcredal.atomic import replacing
-from streamcredal.classifiers.interface import Model, Wanted
+from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.interface import Answers, Batch, Model, Wanted
 from streamcredal.evaluate.curve import Curve
-from streamcredal.evaluate.runs import Run
+from streamcredal.evaluate.runs import Run, require_explanations
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.spreadsheets import csv_bytes
 from streamcredal.replies import ModelVersion, Prediction, digest_of
@@ -23,6 +25,7 @@ from streamcredal.tally import Tally
 
 Listener = Callable[[list[Prediction]], object]
 
+_EXPLAINED = 1000  # rows whose explanations are held at a time
 _FEATURE_LISTS = ("missing", "unseen", "out_of_range", "drifted", "censored")
 _CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", *_FEATURE_LISTS)
 _feature_lists = attrgetter(*_FEATURE_LISTS)
@@ -32,9 +35,15 @@ class FileRun:
     """Classifies and learns chunk after chunk, keeping five bytes a row for the figures."""
 
     def __init__(
-        self, model: Model, listeners: Sequence[Listener] = (), digest: str | None = None
+        self,
+        model: Model,
+        listeners: Sequence[Listener] = (),
+        digest: str | None = None,
+        explain: bool = False,
     ) -> None:
-        self.model, self._listeners = model, listeners
+        if explain:
+            require_explanations(model)
+        self.model, self._listeners, self._explain = model, listeners, explain
         self.records = self._unlabelled = 0
         self._digest = digest or digest_of([model.kind, model.settings])
         self._version = ModelVersion(self._digest)
@@ -43,8 +52,33 @@ class FileRun:
 
     def feed(self, chunk: Chunk) -> None:
         batch = self.model.encode(chunk.features, chunk.labels)
-        answers = self.model.run(batch, Wanted.REPLIES if self._listeners else Wanted.SETS)
-        run, labelled = Run.of(answers), batch.labels != NO_LABEL
+        if not self._explain:
+            wanted = Wanted.REPLIES if self._listeners else Wanted.SETS
+            self._note(chunk, self.model.run(batch, wanted))
+            return
+        for rows in np.split(
+            np.arange(len(chunk.rows)), range(_EXPLAINED, len(chunk.rows), _EXPLAINED)
+        ):
+            part = chunk.take(rows)
+            self._note(part, *self._explained(part, batch.take(rows)))
+
+    def _explained(self, chunk: Chunk, batch: Batch) -> tuple[Answers, list[Explanation]]:
+        """Answer row by row, so that each explanation is from before its record is learnt."""
+        explanations, each = [], []
+        for row, record in enumerate(chunk.records()):
+            explanations.append(self.model.explain_one(record))
+            each.append(self.model.run(batch.take(np.array([row])), Wanted.REPLIES))
+        joined = {
+            name: np.concatenate([getattr(answers, name) for answers in each])
+            for name in ("labels", "sets", "best", "fates")
+        }
+        set_aside = np.sum([answers.set_aside for answers in each], axis=0)
+        return replace(each[0], **joined, set_aside=set_aside), explanations
+
+    def _note(
+        self, chunk: Chunk, answers: Answers, explanations: Sequence[Explanation] = ()
+    ) -> None:
+        run, labelled = Run.of(answers), answers.labels != NO_LABEL
         self._answers.append((run.sizes.astype(np.int16), run.covered, run.labels.astype(np.int16)))
         for total, rows in zip((self.out_of_range, self.drifted), answers.set_aside, strict=True):
             total.update({answers.features[f]: int(rows[f]) for f in np.flatnonzero(rows)})
@@ -56,6 +90,8 @@ class FileRun:
             for name, rows in sorted(chunk.censored.items()):
                 for i in np.flatnonzero(rows):
                     predictions[i].censored = [*predictions[i].censored, name]
+            for i, explanation in enumerate(explanations):
+                predictions[i].explanation = explanation
             for listener in self._listeners:
                 listener(predictions)
         self.records += len(labelled)
@@ -79,12 +115,13 @@ class FileRun:
 
 
 @contextmanager
-def prediction_writer(path: str) -> Iterator[Listener]:
+def prediction_writer(path: str, explained: bool = False) -> Iterator[Listener]:
     """Give a function that writes predictions, as JSON Lines or, by the path's suffix, CSV."""
     with replacing(path) as file:
         if path.lower().endswith(".csv"):
-            file.write(csv_bytes([_CSV_COLUMNS]))
-            yield lambda predictions: file.write(csv_bytes(map(_csv_row, predictions)))
+            file.write(csv_bytes([(*_CSV_COLUMNS, "explanation") if explained else _CSV_COLUMNS]))
+            row_of = _explained_csv_row if explained else _csv_row
+            yield lambda predictions: file.write(csv_bytes(map(row_of, predictions)))
         else:
             encoder = msgspec.json.Encoder()
             yield lambda predictions: file.write(encoder.encode_lines(predictions))
@@ -93,3 +130,7 @@ def prediction_writer(path: str) -> Iterator[Listener]:
 def _csv_row(p: Prediction) -> tuple[Any, ...]:
     features = ["|".join(map(str, names)) if names else "" for names in _feature_lists(p)]
     return p.id, "|".join(map(str, p.set)), len(p.set), p.best, p.label, p.learnt, *features
+
+
+def _explained_csv_row(p: Prediction) -> tuple[Any, ...]:
+    return *_csv_row(p), str(p.explanation)

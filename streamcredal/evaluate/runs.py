@@ -69,6 +69,11 @@ def require_counting(model: object) -> None:
         )
 
 
+def require_explanations(model: Model) -> None:
+    if not model.explains:
+        raise InputError(f"only the credal classifiers give explanations, and this is {model.kind}")
+
+
 def sequential(model: Model, X: Any, y: Any) -> Run:
     """Classify each row, then learn it. The model ends up having learnt them all.
 

@@ -29,6 +29,22 @@ class Chunk(NamedTuple):
         """The rows that have a bound, for each numeric feature that has any."""
         return {name: cells.indices >= 0 for name, cells in self.bounds.items()}
 
+    def take(self, rows: Ints) -> "Chunk":
+        ids = self.id_cells
+        if ids is not None:
+            ids = [ids[row] for row in rows.tolist()] if isinstance(ids, list) else ids.take(rows)
+        bounds = {name: cells.take(rows) for name, cells in self.bounds.items()}
+        return Chunk(self.features.take(rows), self.labels.take(rows), ids, self.rows[rows], bounds)
+
+    def records(self) -> Iterator[dict[Any, Any]]:
+        """Give each row's features as a dictionary, with the bounds that stand for numbers."""
+        columns = {name: cells_of(column) for name, column in self.features.columns.items()}
+        for name, bounds in self.bounds.items():
+            pairs = zip(cells_of(bounds), columns[name], strict=True)
+            columns[name] = [bound or number for bound, number in pairs]
+        for row in range(self.features.length):
+            yield {name: cells[row] for name, cells in columns.items()}
+
     def ids(self, prefix: str = "") -> list[Any]:
         """Return each record's id or, where it has none, its row number from 1."""
         numbers = (self.rows + 1).tolist()
@@ -111,7 +127,4 @@ def shuffled(whole: Chunk, seed: int) -> Iterator[Chunk]:
     """Give the records of a joined chunk in a random order."""
     order = np.random.default_rng(seed).permutation(whole.features.length)
     for start in range(0, len(order), _SHUFFLED_ROWS):
-        rows = order[start : start + _SHUFFLED_ROWS]
-        ids = whole.id_cells and [whole.id_cells[row] for row in rows.tolist()]
-        bounds = {name: cells.take(rows) for name, cells in whole.bounds.items()}
-        yield Chunk(whole.features.take(rows), whole.labels.take(rows), ids, rows, bounds)
+        yield whole.take(order[start : start + _SHUFFLED_ROWS])

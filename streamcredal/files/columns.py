@@ -9,7 +9,7 @@ import numpy as np
 
 from streamcredal.errors import InputError, LimitError
 from streamcredal.files.notation import Notation
-from streamcredal.files.raw_columns import cell_error, distinct_cells, rows_by_value
+from streamcredal.files.raw_columns import cell_error, distinct_cells, length_of, rows_by_value
 from streamcredal.files.source import RawChunk
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.censoring import are_bands, is_censored
@@ -59,8 +59,13 @@ def stray_text_hint(cells: Factors, notation: Notation) -> str:
 
 
 class NumericColumn:
-    def __init__(self, name: str, notation: Notation) -> None:
+    def __init__(self, name: str, notation: Notation, kind_is_fixed: bool = False) -> None:
         self.name, self.notation = name, notation
+        self._remedy = (
+            "Correct it, or name it with --missing"
+            if kind_is_fixed
+            else f"Correct it, name it with --missing, or use --nominal {name!r}"
+        )
         self.censored = 0  # cells so far
 
     def clean(self, column: Any, before: int) -> tuple[Floats, Factors | None]:
@@ -80,8 +85,7 @@ class NumericColumn:
                 cells,
                 numbers.index(None),
                 before,
-                "is not a finite number, in a column of numbers. Correct it, name it with "
-                f"--missing, or use --nominal {self.name!r}",
+                f"is not a finite number, in a column of numbers. {self._remedy}",
             )
         cleaned: Floats = np.array([*numbers, np.nan])[cells.indices]
         if not any(censored):
@@ -185,7 +189,7 @@ def clean_features(
         features[cleaner.name], censored = cleaner.clean(raw[column], before)
         if censored:
             bounds[cleaner.name] = censored
-    return Columns(features, len(next(iter(raw.values())))), bounds
+    return Columns(features, length_of(raw)), bounds
 
 
 def censoring_notice(cleaners: Iterable[Cleaner]) -> str | None:

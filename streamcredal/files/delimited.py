@@ -1,7 +1,7 @@
 """CSV and its kin: text whose rows Arrow splits into cells. Every cell stays text here."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import pyarrow.csv
 
 from streamcredal.errors import InputError
 from streamcredal.files import headers
+from streamcredal.files.cell_types import untyped_table
 from streamcredal.files.limits import MAX_RECORD_BYTES, too_long
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.text import Opener, decoded, line_blocks, wrong_encoding
@@ -25,12 +26,25 @@ class Delimited(Source):
 
     open: Opener
     encoding: str
-    names: list[str]
+    header: list[str]  # as it is written
     lines_before: int
     delimiter: str = ","
     escapes_quotes: bool = False  # with a backslash, as R's write.table does
 
+    has_spacing_rows = True
+
+    def __post_init__(self) -> None:
+        self.names = headers.column_names(self.header)
+
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
+        for batch in self._batches(only):
+            yield dict(zip(batch.schema.names, batch.columns, strict=True))
+
+    def as_written(self) -> Iterator[Any]:
+        for batch in self._batches(None):
+            yield untyped_table(self.header, batch.columns)
+
+    def _batches(self, only: str | None) -> Iterator[Any]:
         ragged: list[Any] = []
 
         def on_ragged_row(row: Any) -> str:
@@ -62,8 +76,7 @@ class Delimited(Source):
         }
         with self.open() as file:
             try:
-                for batch in pyarrow.csv.open_csv(file, **options):
-                    yield dict(zip(batch.schema.names, batch.columns, strict=True))
+                yield from pyarrow.csv.open_csv(file, **options)
             except UnicodeError:
                 raise wrong_encoding(self.encoding) from None
             except pa.ArrowInvalid as error:
@@ -93,7 +106,7 @@ class _Head(NamedTuple):
     delimiter: str
     rows: list[list[str]]
     ends: list[int]  # the number of each row's last line
-    naming: int | None  # the row that names the target
+    naming: int | None  # the row that names known columns
 
     @property
     def usual_width(self) -> int:
@@ -106,7 +119,7 @@ class _Head(NamedTuple):
         return True, len(self.rows[self.naming])
 
 
-def _split(lines: list[str], delimiter: str, target: str) -> _Head:
+def _split(lines: list[str], delimiter: str, known: Collection[str]) -> _Head:
     escape = "\\" if delimiter == " " else None
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, escapechar=escape)
     rows, ends = [], []
@@ -116,26 +129,26 @@ def _split(lines: list[str], delimiter: str, target: str) -> _Head:
             ends.append(reader.line_num)
     except csv.Error:  # a cell too long, as when the delimiter is wrong
         pass
-    return _Head(delimiter, rows, ends, headers.row_naming(rows, target))
+    return _Head(delimiter, rows, ends, headers.row_naming(rows, known))
 
 
-def _best_split(lines: list[str], target: str) -> _Head:
-    best = max((_split(lines, mark, target) for mark in _DELIMITERS), key=lambda head: head.fitness)
+def _best_split(lines: list[str], known: Collection[str]) -> _Head:
+    best = max((_split(lines, mark, known) for mark in _DELIMITERS), key=lambda head: head.fitness)
     if best.naming is not None:
         return best
     # Spaces come last, since titles and names hold them too.
-    spaced = _split(lines, " ", target)
+    spaced = _split(lines, " ", known)
     if spaced.naming is not None and spaced.usual_width - len(spaced.rows[spaced.naming]) in (0, 1):
         return spaced
     return spaced if best.usual_width <= 1 < spaced.usual_width else best
 
 
-def open_delimited(opener: Opener, encoding: str, target: str) -> Delimited:
+def open_delimited(opener: Opener, encoding: str, known: Collection[str]) -> Delimited:
     first_lines = next(line_blocks(opener, encoding)).splitlines()[: headers.HEAD_ROWS]
     lines = [decoded(line, encoding) + "\n" for line in first_lines]
-    head = _best_split(lines, target)
-    position = headers.header_row(head.rows, target)
-    header, data = head.rows[position], lines[head.ends[position] :]
+    head = _best_split(lines, known)
+    position = headers.header_row(head.rows, known)
+    header, data = _header_as_written(lines, head, position), lines[head.ends[position] :]
     rows = [row for row in head.rows[position + 1 :] if any(row)]
     from_r = head.delimiter == " "
     if rows and median_high(map(len, rows)) == len(header) + 1:
@@ -144,8 +157,14 @@ def open_delimited(opener: Opener, encoding: str, target: str) -> Delimited:
         elif _start_with_row_names(rows, data, head.delimiter):
             header, from_r = ["", *header], True
     escapes = from_r and any('\\"' in line for line in data)
-    names = headers.column_names(header)
-    return Delimited(opener, encoding, names, head.ends[position], head.delimiter, escapes)
+    return Delimited(opener, encoding, header, head.ends[position], head.delimiter, escapes)
+
+
+def _header_as_written(lines: list[str], head: _Head, position: int) -> list[str]:
+    """Split the header again with its leading spaces, unless that would change a name."""
+    start, trimmed = [0, *head.ends][position], head.rows[position]
+    spaced = next(csv.reader(lines[start : head.ends[position]], delimiter=head.delimiter))
+    return spaced if [cell.lstrip(" ") for cell in spaced] == trimmed else trimmed
 
 
 def _start_with_row_names(rows: list[list[str]], lines: list[str], delimiter: str) -> bool:

@@ -10,15 +10,14 @@ from typing import Any
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.json
 
 from streamcredal.errors import InputError
 from streamcredal.files import headers
+from streamcredal.files.cell_types import from_json_values, has_long_wholes
 from streamcredal.files.limits import MAX_RECORD_BYTES, too_long
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.text import Opener, decoded, line_blocks, text_pieces
-from streamcredal.schema.ids import EXACT_FLOATS
 from streamcredal.schema.json_objects import read_object
 
 _CHUNK_LINES = 10_000
@@ -58,6 +57,17 @@ class JsonRecords(Source):
                     raise headers.repeated_name(repeated[0])
                 named = zip(names, columns.values(), strict=True)
                 yield {name: column for name, column in named if only in (None, name)}
+            before += len(lines)
+
+    def as_written(self) -> Iterator[Any]:
+        before = 0
+        for lines in self._batches():
+            columns = _typed_columns(b"\n".join(lines))
+            # Arrow would add keys to nested objects, and respell their dates.
+            if not columns or any(pa.types.is_nested(cells.type) for cells in columns.values()):
+                mixed = self._mixed_columns(lines, before)
+                columns = {key: from_json_values(values) for key, values in mixed.items()}
+            yield pa.table(columns)
             before += len(lines)
 
     def _batches(self) -> Iterator[list[bytes]]:
@@ -128,8 +138,7 @@ def _typed_columns(block: bytes) -> RawChunk | None:
 def _is_altered(column: Any) -> bool:
     """Say whether Arrow has respelt dates, or may have rounded long whole numbers."""
     if pa.types.is_floating(column.type):
-        extremes = pc.min_max(column).as_py().values()
-        return any(abs(extreme or 0) >= EXACT_FLOATS for extreme in extremes)
+        return has_long_wholes(column)
     return bool(pa.types.is_temporal(column.type))
 
 

@@ -43,6 +43,9 @@ class _Flattened(Source):
             yield {name: [row.get(name) for row in rows] for name in names if only in (None, name)}
             before += len(rows)
 
+    def as_written(self) -> Iterator[Any]:
+        return self._source.as_written()
+
 
 def _row(paths: Paths, record: dict[str, Any], number: int) -> dict[str, Any]:
     """A file may hold flat records too, whose fields need no path."""

@@ -32,7 +32,13 @@ class FileOptions:
     features: Sequence[str] = ()  # columns to learn, however much they look like ids
     paths: Mapping[str, str] = field(default_factory=dict)  # to columns in nested JSON records
     find_paths: bool = False  # work them out from the first records instead
+    scoring: bool = False  # read no label, and give a record for every row, even a blank one
 
     @property
     def target(self) -> str:
         return self.rules.target or self.expected.rules.target or ""
+
+    @property
+    def known_columns(self) -> list[str]:
+        """The names by which the header, and a workbook's sheet, are found."""
+        return [name for name in (self.target, *map(str, self.expected.features)) if name]

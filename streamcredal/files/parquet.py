@@ -15,13 +15,15 @@ from streamcredal.files.source import Kind, RawChunk, Source
 from streamcredal.files.text import Opener
 
 _CHUNK_BYTES = 64 * MIB
+_REMEDY = "if it is sound, save it as CSV"
 
 
 class Parquet(Source):
     def __init__(self, opener: Opener, stored_bytes: int) -> None:
-        self._opener = opener
+        self._opener, self._stored_bytes = opener, stored_bytes
         with self._open([]) as file:
             schema, metadata = file.schema_arrow, file.metadata
+        self._schema = schema
         fields = [field for field in schema if not field.name.startswith("__index_level_")]
         self.names = headers.column_names([field.name for field in fields])
         self._stored = {name: field.name for name, field in zip(self.names, fields, strict=True)}
@@ -38,7 +40,7 @@ class Parquet(Source):
             for column in range(metadata.num_columns)
         ]
         unpacked = sum(max(part.total_uncompressed_size, part.num_values) for part in parts)
-        check_expansion(stored_bytes, unpacked, "if it is sound, save it as CSV")
+        check_expansion(stored_bytes, unpacked, _REMEDY)
         fitting_rows = _CHUNK_BYTES * metadata.num_rows // max(unpacked, 1)
         self._chunk_rows = max(min(chunk_rows(len(self.names)), fitting_rows), 1)
         # One long text may stand for every row, so such a column is measured before it is expanded.
@@ -82,10 +84,23 @@ class Parquet(Source):
                     for stored, column in zip(batch.schema.names, batch.columns, strict=True)
                 }
 
+    def as_written(self) -> Iterator[Any]:
+        with self._open(self._coded) as file:
+            for batch in file.iter_batches(self._chunk_rows):
+                coded = [c for c in batch.columns if pa.types.is_dictionary(c.type)]
+                check_expansion(self._stored_bytes, sum(map(_expanded_bytes, coded)), _REMEDY)
+                yield pa.Table.from_arrays(batch.columns, schema=self._schema)
+
     def _expanded(self, column: Any) -> Any:
         if not pa.types.is_dictionary(column.type):  # another column of the same name
             return column
         if 10 * len(column.dictionary) < len(column):  # few values are quicker to read as they are
             return column
-        size = pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+        size = _expanded_bytes(column)
         return column.dictionary_decode() if size * len(self._coded) <= _CHUNK_BYTES else column
+
+
+def _expanded_bytes(column: Any) -> int:
+    if not is_text(column.dictionary) and not pa.types.is_binary(column.type.value_type):
+        return 0
+    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0

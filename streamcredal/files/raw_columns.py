@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from streamcredal.errors import InputError
 from streamcredal.files.source import RawChunk
+from streamcredal.schema.arrays import Bools
 from streamcredal.schema.columns import Factors, arrow_factors, arrow_numbers, factors_of_objects
 from streamcredal.schema.values import tidy
 
@@ -51,17 +52,24 @@ def cell_error(name: str, cells: Factors, index: int, before: int, problem: str)
     return InputError(f"column {name!r}, data row {row}: {cells.values[index]!r:.60} {problem}")
 
 
-def without_blank_rows(chunks: Iterable[RawChunk]) -> Iterator[RawChunk]:
-    for raw in chunks:
-        length = len(next(iter(raw.values()), ()))
-        blank = np.ones(length, np.bool_)
-        for column in raw.values():
-            if not blank.any():
-                break
-            blank &= _blank_cells(column)
+def length_of(raw: RawChunk) -> int:
+    return len(next(iter(raw.values()), ()))
+
+
+def blank_rows(columns: Iterable[Any], length: int) -> Bools:
+    blank = np.ones(length, np.bool_)
+    for column in columns:
         if not blank.any():
-            if length:
-                yield raw
+            break
+        blank &= _blank_cells(column)
+    return blank
+
+
+def without_blank_rows(chunks: Iterable[RawChunk]) -> Iterator[RawChunk]:
+    for raw in filter(length_of, chunks):
+        blank = blank_rows(raw.values(), length_of(raw))
+        if not blank.any():
+            yield raw
         elif not blank.all():
             kept = np.flatnonzero(~blank)
             yield {

@@ -16,7 +16,7 @@ class Roles:
     """Matches the names in a user's options and a model's rules to a file's columns.
 
     A *column* is named as in the file. Its *name* is what the model calls it, which may differ
-    in letter case. `target` and `id` are columns, and `rules` holds names.
+    in letter case or spaces. `target` and `id` are columns, and `rules` holds names.
     """
 
     def __init__(self, header: list[str], options: FileOptions) -> None:
@@ -25,8 +25,9 @@ class Roles:
         self._in_header = set(header)
         self._names = self._match_known_names()
         # With known classes there may be nothing to learn, only to classify.
-        self.target = self._find(options.target, "--target", optional=bool(expected.classes))
-        if self.target is None:
+        optional = bool(expected.classes) or options.scoring
+        self.target = self._find(options.target, "--target", optional)
+        if self.target is None and not options.scoring:
             options.notify(f"There is no column {options.target!r}, so no row has a label.")
         self.insisted = set(self.names(options.features, "--feature"))
         saved = replace(
@@ -75,10 +76,12 @@ class Roles:
 
     def _check_repeats(self) -> None:
         for column, count in Counter(self._header).items():
-            if count > 1 and column in (self.target, self.id):
+            if count > 1 and column in (self.target, self.id) and not self._options.scoring:
                 raise headers.repeated_name(column)
             if count > 1 and self.is_feature(column):
-                remedy = f"; rename them, or leave them all out with --ignore {column!r}"
+                remedy = "; rename them"
+                if not self._options.scoring:
+                    remedy += f", or leave them all out with --ignore {column!r}"
                 raise headers.repeated_name(column, remedy)
 
     def name_of(self, column: str) -> Any:

@@ -1,6 +1,7 @@
-"""The program that `workbooks` runs: a workbook in, and out a sheet's names and then its rows.
+"""The program that `workbooks` runs: a workbook in, and out a sheet's rows as CSV.
 
-The names are one line of JSON, and the rows are CSV. The only argument is the target's name.
+A line of JSON comes first each way: in, the known columns and whether to keep types and blank
+rows; out, the sheet's header, name and types.
 """
 
 import csv
@@ -9,7 +10,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from streamcredal.errors import InputError, LimitError
@@ -38,7 +39,7 @@ def _text(cell: Any) -> str:
     return str(cell)
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any) -> Iterator[list[Any]]:
     if sheet.height * sheet.width > MAX_SHEET_CELLS:
         last_row, last_column = sheet.end
         raise LimitError(
@@ -47,29 +48,66 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
         )
     if sheet.height:
         for row in sheet.iter_rows():
-            if row.count("") < len(row):
-                yield [_text(cell) for cell in row[-sheet.width :]]
+            yield row[-sheet.width :]
 
 
-def _table(content: bytes, target: str) -> tuple[list[str], Iterator[list[str]]]:
+def _is_filled(row: list[Any]) -> bool:
+    return row.count("") < len(row)
+
+
+def _head(sheet: Any) -> dict[int, list[str]]:
+    """Return the first rows that are not blank, by their positions."""
+    filled = ((i, row) for i, row in enumerate(_rows(sheet)) if _is_filled(row))
+    return {i: list(map(_text, row)) for i, row in islice(filled, headers.HEAD_ROWS)}
+
+
+def _best_sheet(book: Any, known: list[str]) -> tuple[Any, dict[int, list[str]]]:
+    """Return the first sheet to name over half of the known columns, or else the most."""
+    best, best_head, most = None, {}, -1
+    for name in book.sheet_names:
+        sheet = book.get_sheet_by_name(name)
+        head = _head(sheet)
+        named = max(headers.count_named(list(head.values()), known), default=-1)
+        if named > most:
+            best, best_head, most = sheet, head, named
+        if 2 * named > len(known):
+            break
+    return best, best_head
+
+
+def _types_by_column(rows: Iterator[list[Any]], width: int) -> list[list[str]]:
+    met: set[tuple[int, type]] = set()
+    for row in rows:
+        met.update((i, type(cell)) for i, cell in enumerate(row) if cell != "")
+    types: list[list[str]] = [[] for _ in range(width)]
+    for i, held in met:
+        types[i].append(held.__name__)
+    return [sorted(names) for names in types]
+
+
+def _table(
+    content: bytes, known: list[str], as_written: bool
+) -> tuple[dict[str, Any], Iterator[list[Any]]]:
     from python_calamine import CalamineError, CalamineWorkbook  # noqa: PLC0415
 
-    chosen: tuple[list[list[str]], Iterator[list[str]]] = [], iter([])
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for name in book.sheet_names:
-            rows = _rows(book.get_sheet_by_name(name))
-            head = list(islice(rows, headers.HEAD_ROWS))
-            names_target = headers.row_naming(head, target) is not None
-            if names_target or not chosen[0]:
-                chosen = head, rows
-            if names_target:
-                break
+        sheet, head = _best_sheet(book, known)
     except CalamineError as error:
         raise _explain(str(error), content) from None
-    head, rows = chosen
-    header = headers.header_row(head, target)
-    return headers.column_names(head[header]), chain(head[header + 1 :], rows)
+    position = list(head)[headers.header_row(list(head.values()), known)]
+    header = head[position]
+    headers.check_width(len(header))
+
+    def body() -> Iterator[list[Any]]:
+        return islice(_rows(sheet), position + 1, None)
+
+    about = {
+        "header": header,
+        "sheet": sheet.name if len(book.sheet_names) > 1 else None,
+        "types": _types_by_column(body(), len(header)) if as_written else [],
+    }
+    return about, body() if as_written else filter(_is_filled, body())
 
 
 def _explain(error: str, content: bytes) -> InputError:
@@ -80,18 +118,19 @@ def _explain(error: str, content: bytes) -> InputError:
     return InputError(f"the workbook cannot be read ({error})")
 
 
-def main(target: str) -> int:
+def main() -> int:
     _limit_memory()
+    known, as_written = json.loads(sys.stdin.buffer.readline())
     try:
-        names, rows = _table(sys.stdin.buffer.read(), target)
+        about, rows = _table(sys.stdin.buffer.read(), known, as_written)
     except InputError as error:
         sys.stderr.buffer.write(" ".join(str(error).splitlines()).encode())
         return OVER_LIMIT if isinstance(error, LimitError) else REFUSED
     with io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as output:
-        output.write(json.dumps(names) + "\n")
-        csv.writer(output).writerows(rows)
+        output.write(json.dumps(about) + "\n")
+        csv.writer(output).writerows(map(_text, row) for row in rows)
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main())

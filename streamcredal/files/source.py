@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
+from streamcredal.files.cell_types import untyped_table
+
 RawChunk = dict[str, Any]  # each column's cells, as an Arrow array or a list
 Kind = Literal["numeric", "nominal", "text"]
 
@@ -12,9 +14,17 @@ class Source(ABC):
     names: list[str]  # as in the header, so a name may be repeated
     paths: Mapping[str, str] = {}  # of the columns that come from within nested records
 
+    has_spacing_rows = False  # whether a blank row may be only layout
+    sheet: str | None = None  # the one that is read, if there are several
+
     @abstractmethod
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
         """Read from the start. `only` spares the other columns."""
+
+    def as_written(self) -> Iterator[Any]:
+        """Give the rows of each of `chunks` as an Arrow table, under the file's own headers."""
+        for raw in self.chunks():
+            yield untyped_table(list(raw), list(raw.values()))
 
     def declared_kind(self, name: str) -> Kind | None:
         """Return what the file itself says that a column holds."""

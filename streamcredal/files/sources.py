@@ -12,6 +12,7 @@ from streamcredal.files.arff import Arff
 from streamcredal.files.delimited import open_delimited
 from streamcredal.files.json_records import JsonArray, JsonLines
 from streamcredal.files.limits import check_expansion
+from streamcredal.files.options import FileOptions
 from streamcredal.files.parquet import Parquet
 from streamcredal.files.source import Source
 from streamcredal.files.text import first_characters
@@ -35,9 +36,9 @@ class _LimitedGzip(gzip.GzipFile):
         check_expansion(self._packed.tell(), self.tell(), "if it is sound, unpack it first")
 
 
-def open_source(path: str, encoding: str, target: str, cleanup: ExitStack) -> Source:
+def open_source(path: str, options: FileOptions, cleanup: ExitStack) -> Source:
     """Open a file by its suffix or, if it has none, by how it starts. `-` is standard input."""
-    name = Path(path).name.lower()
+    name, encoding = Path(path).name.lower(), options.encoding
     zipped, suffix = name.endswith(".gz"), Path(name.removesuffix(".gz")).suffix
     if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
         path = _spool(path, cleanup)
@@ -49,13 +50,13 @@ def open_source(path: str, encoding: str, target: str, cleanup: ExitStack) -> So
     if suffix in (".parquet", ".pq"):
         return Parquet(opener, Path(path).stat().st_size)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return open_workbook(opener, target)
+        return open_workbook(opener, options.known_columns, options.scoring)
     start = first_characters(opener, encoding).lower()
     if suffix == ".arff" or (not suffix and start.startswith(("%", "@relation"))):
         return Arff(opener, encoding)
     if suffix in (".jsonl", ".ndjson", ".json") or (not suffix and start.startswith(("{", "[{"))):
         return (JsonArray if start.startswith("[") else JsonLines)(opener, encoding)
-    return open_delimited(opener, encoding, target)
+    return open_delimited(opener, encoding, options.known_columns)
 
 
 def _spool(path: str, cleanup: ExitStack) -> str:

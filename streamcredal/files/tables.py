@@ -28,7 +28,8 @@ from streamcredal.files.label_column import LabelColumn
 from streamcredal.files.nested import flattened
 from streamcredal.files.notation import Notation, decimal_mark
 from streamcredal.files.options import Expected, FileOptions
-from streamcredal.files.raw_columns import distinct_cells, without_blank_rows
+from streamcredal.files.overlap import ahead
+from streamcredal.files.raw_columns import distinct_cells, length_of, without_blank_rows
 from streamcredal.files.roles import Roles
 from streamcredal.files.row_counters import counts_rows, names_rows
 from streamcredal.files.source import RawChunk, Source
@@ -48,7 +49,7 @@ def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
     name = "standard input" if path == "-" else path
     with ExitStack() as cleanup:
         try:
-            source = open_source(path, options.encoding, options.target, cleanup)
+            source = open_source(path, options, cleanup)
             yield OpenTable(flattened(source, options), options, cleanup)
         except InputError as error:
             error.args = (f"{name}: {error}",)
@@ -79,11 +80,12 @@ class OpenTable:
     """
 
     def __init__(self, source: Source, options: FileOptions, cleanup: ExitStack) -> None:
-        self._source, self._options, self._cleanup = source, options, cleanup
+        self.source, self._options, self._cleanup = source, options, cleanup
         self.paths = source.paths
         self._roles = roles = Roles(source.names, options)
         self._nominal = set(roles.names(options.nominal, "--nominal"))
-        raw = without_blank_rows(self._closed_with_table(source.chunks()))
+        raw = self.closed_with_table(source.chunks())
+        raw = filter(length_of, raw) if options.scoring else without_blank_rows(raw)
         first = next(raw, None)
         if first is None:
             raise InputError("the file has a header but no rows")
@@ -91,21 +93,21 @@ class OpenTable:
 
         decimal = options.decimal or self._decimal_mark(first)
         self._set_counters_aside(first, Notation(decimal, roles.rules))
-        self._declared = {
-            column: self._declared_values(column) for column in self._features_of(source.names)
-        }
+        declaring = [] if options.scoring else self._features_of(source.names)
+        self._declared = {column: self._declared_values(column) for column in declaring}
         roles.keep_case(
             [roles.name_of(c) for c, v in self._declared.items() if differ_only_in_case(c, v)]
         )
-        self.target, self.id, self.rules = roles.target, roles.id, roles.rules
-        self._notation = Notation(decimal, self.rules)
+        self.target = None if options.scoring else roles.target
+        self.id, self.rules = roles.id, roles.rules
+        self.notation = Notation(decimal, self.rules)
         self.cleaners: dict[str, NumericColumn | NominalColumn] = {}
         self._settle_kinds(first)
         self._check_features()
 
         declared = self._declared_values(self.target) if self.target else []
         self._labels = LabelColumn(
-            options.target, self._notation, options.expected.classes, declared
+            options.target, self.notation, options.expected.classes, declared
         )
         self.rows: int | None = None
         if not options.expected.complete and self.target:
@@ -135,9 +137,13 @@ class OpenTable:
         """The features in which no value has been met."""
         return [
             self._roles.name_of(column)
-            for column in self._features_of(self._source.names)
+            for column in self._features_of(self.source.names)
             if column not in self.cleaners and not column.startswith(headers.UNNAMED)
         ]
+
+    def name_of(self, column: str) -> Any:
+        """Return what the model calls one of the file's columns."""
+        return self._roles.name_of(column)
 
     def columns(self, wanted: Iterable[str], flag: str) -> Iterator[str]:
         """Give the columns that an option lists, spelt as `features` and `rules` spell them."""
@@ -145,9 +151,9 @@ class OpenTable:
 
     def chunks(self) -> Iterator[Chunk]:
         """Give the records, once. Splitting, cleaning and the caller's work overlap."""
-        return self._closed_with_table(_ahead(self._closed_with_table(self._read())))
+        return self.closed_with_table(ahead(self.closed_with_table(self._read())))
 
-    def _closed_with_table(self, items: Iterator[T]) -> Iterator[T]:
+    def closed_with_table(self, items: Iterator[T]) -> Iterator[T]:
         # Arrow reads ahead in a thread, and would wait for it for ever if left open until exit.
         if isinstance(items, Generator):
             self._cleanup.callback(items.close)
@@ -155,11 +161,11 @@ class OpenTable:
 
     def _read(self) -> Iterator[Chunk]:
         before = 0
-        for raw in _ahead(self._raw):
-            length = len(next(iter(raw.values())))
+        for raw in ahead(self._raw):
+            length = length_of(raw)
             self._settle_kinds(raw)
             features, bounds = clean_features(self.cleaners, raw, before)
-            labels = self._labels.clean(raw.get(self.target or "", [None] * length), before)
+            labels = self._labels.clean(raw.get(self.target or "", pa.nulls(length)), before)
             yield Chunk(
                 features, labels, raw.get(self.id or ""), before + np.arange(length), bounds
             )
@@ -189,7 +195,7 @@ class OpenTable:
         for column, cells in raw.items():
             leading = leading and column.startswith(headers.UNNAMED)
             named_nominal = column in self._nominal and "all" not in self._options.nominal
-            nominal = named_nominal or self._source.declared_kind(column) == "nominal"
+            nominal = named_nominal or self.source.declared_kind(column) == "nominal"
             if nominal or not roles.may_be_an_id(column):
                 continue
             if leading and names_rows(column, cells, notation):
@@ -208,7 +214,7 @@ class OpenTable:
         rules = self._roles.rules
         values = [
             value
-            for value in self._source.declared_values(column)
+            for value in self.source.declared_values(column)
             if str(value).strip() and not rules.marks_missing(value)
         ]
         folded = self._roles.name_of(column) in rules.ignore_case
@@ -227,16 +233,16 @@ class OpenTable:
                 self.cleaners[column] = cleaner
 
     def _cleaner(self, column: str, cells: Any) -> NumericColumn | NominalColumn | None:
-        name, notation = self._roles.name_of(column), self._notation
+        name, notation = self._roles.name_of(column), self.notation
         expected, declared = self._options.expected, self._declared.get(column, [])
         if name in expected.features:
             values = expected.features[name]
             if values is None:
-                return NumericColumn(name, notation)
+                return NumericColumn(name, notation, kind_is_fixed=True)
             if expected.complete:  # as the service would read it
                 return NominalColumn(name, notation, values, asks_about_case=False)
             return NominalColumn(name, notation, values or declared)
-        kind = self._source.declared_kind(column)
+        kind = self.source.declared_kind(column)
         if kind == "nominal" or (name in self._nominal and not column.startswith(headers.UNNAMED)):
             return NominalColumn(name, notation, declared)
         numbers = notation.quick_numbers(cells)
@@ -259,14 +265,14 @@ class OpenTable:
 
     def _check_features(self) -> None:
         known = self._options.expected.features
-        present = set(map(self._roles.name_of, self._source.names))
+        present = set(map(self._roles.name_of, self.source.names))
         absent = [name for name in known if name not in present]
         if absent and len(absent) == len(known):
             raise InputError(f"the file has none of the model's features, such as {absent[0]!r}")
-        if absent:
+        if absent and not self._options.scoring:  # which tells of them once it has read every key
             listed = ", ".join(map(repr, absent[:10]))
             self._options.notify(f"Not in the file, and so missing in every row: {listed}.")
-        if not self._features_of(self._source.names):
+        if not self._features_of(self.source.names):
             raise InputError("the file has no column to learn from besides the label")
 
     def _find_classes(self) -> None:
@@ -284,17 +290,8 @@ class OpenTable:
 
     def _survey_labels(self) -> int:
         rows = 0
-        for raw in self._source.chunks(only=self.target):
+        for raw in self.source.chunks(only=self.target):
             if self.target in raw:
                 self._labels.survey(raw[self.target], rows)
                 rows += len(raw[self.target])
         return rows
-
-
-def _ahead(items: Iterator[T]) -> Iterator[T]:
-    """Work out each item in another thread while the last one is being used."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

@@ -10,9 +10,14 @@ import os
 import subprocess
 import sys
 import zipfile
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamcredal.errors import InputError, LimitError
 from streamcredal.files import sheet_to_csv
@@ -21,10 +26,41 @@ from streamcredal.files.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_MEMORY, M
 from streamcredal.files.text import Opener
 
 _OUT_OF_MEMORY = (b"memory allocation", b"MemoryError", b"capacity overflow")
+_ARROW_TYPES = {
+    ("str",): pa.string(),
+    ("bool",): pa.bool_(),
+    ("date",): pa.date32(),
+    ("time",): pa.time64("us"),
+    ("datetime",): pa.timestamp("us"),
+    ("date", "datetime"): pa.timestamp("us"),
+}
 
 
-def open_workbook(opener: Opener, target: str) -> Delimited:
-    """Open the first sheet that names the target."""
+class _Sheet(Delimited):
+    def __init__(self, output: bytes) -> None:
+        about = json.loads(output[: output.index(b"\n")])
+        super().__init__(lambda: io.BytesIO(output), "utf-8", about["header"], lines_before=1)
+        self.sheet, self._held = about["sheet"], about["types"]
+
+    def as_written(self) -> Iterator[Any]:
+        """Give back its type to each column that had a single one, other than numbers."""
+        for table in super().as_written():
+            fields, columns = list(table.schema), table.columns
+            for i, held in enumerate(self._held):
+                if kind := _ARROW_TYPES.get(tuple(held)):
+                    fields[i] = pa.field(fields[i].name, kind)
+                    columns[i] = _parsed(columns[i], kind)
+            yield pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _parsed(texts: Any, kind: Any) -> Any:
+    if pa.types.is_time(kind):  # Arrow parses a time only after a date
+        texts = pc.utf8_replace_slice(texts, 0, 0, "1970-01-01 ").cast(pa.timestamp("us"))
+    return texts.cast(kind)
+
+
+def open_workbook(opener: Opener, known: Collection[str], as_written: bool) -> Delimited:
+    """Open the sheet that names the known columns. `as_written` keeps types and blank rows."""
     with opener() as file:  # in pieces, so that a gzip file's limit is checked on the way
         content = b"".join(
             islice(iter(partial(file.read, MIB), b""), MAX_WORKBOOK_BYTES // MIB + 1)
@@ -35,17 +71,15 @@ def open_workbook(opener: Opener, target: str) -> Delimited:
             "save the sheet as CSV"
         )
     done = subprocess.run(
-        [sys.executable, "-P", "-m", sheet_to_csv.__name__, target],
-        input=content,
+        [sys.executable, "-P", "-m", sheet_to_csv.__name__],
+        input=json.dumps([list(known), as_written]).encode() + b"\n" + content,
         capture_output=True,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "RUST_BACKTRACE": "0"},
         check=False,
     )
     if done.returncode:
         raise _failure(done)
-    output = done.stdout
-    names = json.loads(output[: output.index(b"\n")])
-    return Delimited(lambda: io.BytesIO(output), "utf-8", names, lines_before=1)
+    return _Sheet(done.stdout)
 
 
 def _unpacked_size(content: bytes) -> int:

@@ -1,0 +1,81 @@
+"""The types of the columns that are written out, and turning one into another.
+
+Besides Arrow's own, there are two. *Untyped* text comes from a format that does not say whether
+`12` is a number. `JSON` holds what no other type can, such as "?" among numbers.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamcredal.schema.ids import EXACT_FLOATS
+
+JSON = pa.json_()
+PERCENT = {b"streamcredal": b"percent"}  # a field's metadata, to have it shown so
+_UNTYPED = {b"streamcredal": b"untyped"}
+_encoder = msgspec.json.Encoder(enc_hook=str)
+
+
+def untyped_field(name: str) -> Any:
+    return pa.field(name, pa.string(), metadata=_UNTYPED)
+
+
+def untyped_table(names: Sequence[str], columns: Sequence[Any]) -> Any:
+    return pa.Table.from_arrays(columns, schema=pa.schema(map(untyped_field, names)))
+
+
+def is_untyped(field: Any) -> bool:
+    return bool(field.metadata == _UNTYPED)
+
+
+def json_column(values: Sequence[Any]) -> Any:
+    texts = [None if value is None else _encoder.encode(value) for value in values]
+    return pa.ExtensionArray.from_storage(JSON, pa.array(texts, pa.string()))
+
+
+def from_json_values(values: Sequence[Any]) -> Any:
+    """Return decoded JSON as a column of the one type that holds it exactly."""
+    types = set(map(type, values)) - {type(None)}
+    if types <= {int, float}:
+        exact = all(abs(value) < EXACT_FLOATS for value in values if type(value) is int)
+    else:
+        exact = types in ({str}, {bool})
+    return pa.array(values) if exact else json_column(values)
+
+
+def has_long_wholes(column: Any) -> bool:
+    """Say whether a float would round any of a column's whole numbers."""
+    return any(abs(end or 0) >= EXACT_FLOATS for end in pc.min_max(column).as_py().values())
+
+
+def without_dictionary(column: Any) -> Any:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def as_text(column: Any) -> Any:
+    """Write any column as text: nested values as JSON, and bytes in base 64."""
+    column = without_dictionary(column)
+    kind = column.type
+    if kind == JSON:
+        cells = column.to_pylist()
+        texts = [msgspec.json.decode(c) if c and c.startswith('"') else c for c in cells]
+        return pa.array(texts, pa.string())
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
+    if pa.types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType):
+        return pa.array([c if c is None else str(c) for c in column.to_pylist()], pa.string())
+    if pa.types.is_nested(kind) or "binary" in str(kind):
+        return as_text(json_column(column.to_pylist()))
+    return column.cast(pa.string())
+
+
+def is_number(kind: Any) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def without_noise(column: Any) -> Any:
+    """Widen short floats so that 0.1 stays 0.1, and not 0.10000000149."""
+    return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
