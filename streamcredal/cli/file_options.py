@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser, columns: bool = True) -> None
     group.add_argument(
         "--decimal", choices=".,", metavar="MARK", help="the decimal mark, if it is unclear"
     )
+    group.add_argument(
+        "--sheet", metavar="NAME", help="of a workbook (default: found by its columns)"
+    )
     group.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
 
 
@@ -59,5 +62,6 @@ def file_options(
         expected,
         notify,
         features=given.get("feature", ()),
+        sheet=arguments.sheet,
         scoring=scoring,
     )

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FEATURE=N",
-        help="what a test costs, in choosing the next one; it may be repeated (default: 1)",
+        help="what a test costs, in choosing the next one; inf rules it out (default: 1)",
     )
     add("--config", metavar="TOML", help="follow a service's paths into nested JSON")
 
@@ -62,8 +62,8 @@ def main(arguments: argparse.Namespace) -> None:
     with open_output(arguments.out) as writer, open_table(arguments.file, reading) as table:
         if arguments.missing or arguments.ignore_case or arguments.keep_case:
             model = model.with_settings(reading=table.rules)
-        if table.source.sheet:
-            notify(f"Reading the sheet {table.source.sheet!r}.")
+        if table.source.sheet and not arguments.sheet:
+            notify(f"Reading the sheet {table.source.sheet!r}; --sheet chooses another.")
         scoring = FileScoring(table, Scorer(model, costs, arguments.explain, writer.nests), writer)
         with progress("Scoring", scoring.own.rows) as advance:
             scoring.write(advance)
@@ -83,8 +83,8 @@ def _test_costs(typed: list[str], features: Iterable[Any]) -> dict[Any, float] |
     for text in typed:
         wanted, _, number = text.rpartition("=")
         cost = read_number(number)
-        if not wanted or cost is None or not cost > 0:
-            raise InputError(f"--test-cost {text}: write it as FEATURE=N, with N above 0")
+        if not wanted or cost is None or not cost >= 0:
+            raise InputError(f"--test-cost {text}: write it as FEATURE=N, with N 0 or more")
         if (found := find_column(wanted, by_text)) is None:
             raise InputError(f"--test-cost {text}: the model has no feature {wanted!r}")
         costs[by_text[found]] = cost

@@ -68,7 +68,7 @@ class FileRun:
         for row, record in enumerate(chunk.records()):
             explanations.append(self.model.explain_one(record))
             each.append(self.model.run(batch.take(np.array([row])), Wanted.REPLIES))
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(answers, name) for answers in each])
             for name in ("labels", "sets", "best", "fates")
         }
@@ -90,8 +90,8 @@ class FileRun:
             for name, rows in sorted(chunk.censored.items()):
                 for i in np.flatnonzero(rows):
                     predictions[i].censored = [*predictions[i].censored, name]
-            for i, explanation in enumerate(explanations):
-                predictions[i].explanation = explanation
+            for prediction, explanation in zip(predictions, explanations, strict=False):
+                prediction.explanation = explanation
             for listener in self._listeners:
                 listener(predictions)
         self.records += len(labelled)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streamcredal.classifiers.advice import Advice
+from streamcredal.classifiers.interface import NO_TEST, Advice
 from streamcredal.errors import InputError
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.scoring import Scorer
 from streamcredal.files import cell_types, writers
+from streamcredal.files.chunks import Chunk
 from streamcredal.files.overlap import ahead
 from streamcredal.files.own_columns import OwnColumns
 from streamcredal.files.tables import OpenTable
@@ -37,8 +38,8 @@ class FileScoring:
         self.unseen, self.out_of_range, self.drifted = (Counter[Any]() for _ in range(3))
 
     def write(self, advance: Callable[[int], None]) -> None:
-        closed = self._table.closed_with_table
-        for number, scored in enumerate(closed(ahead(closed(self._scored())))):
+        tables = self._table.closed_with_table(ahead(self._scored(self.own.beside_records())))
+        for number, scored in enumerate(tables):
             if number == 0:
                 self._writer.start(scored)
             self._writer.write(scored)
@@ -65,9 +66,9 @@ class FileScoring:
         pairs = zip(self._scorer.names, self._names, strict=True)
         return {usual: name for usual, name in pairs if usual != name}
 
-    def _scored(self) -> Iterator[Any]:
+    def _scored(self, rows: Iterator[tuple[Any, Chunk]]) -> Iterator[Any]:
         most = self._scorer.rows_at_a_time
-        for own, chunk in self.own.beside_records():
+        for own, chunk in rows:
             for start in range(0, len(own), most):
                 part = chunk.take(np.arange(start, min(start + most, len(own))))
                 advice = self._scorer.advise(part)
@@ -81,7 +82,7 @@ class FileScoring:
         answers = advice.answers
         self.records += len(answers.sets)
         self.single += int((Run.of(answers).sizes == 1).sum())
-        self.testable += int((advice.next_test >= 0).sum())
+        self.testable += int((advice.next_test != NO_TEST).sum())
         totals = self.unseen, self.out_of_range, self.drifted
         for total, rows in zip(totals, (answers.unseen.sum(0), *answers.set_aside), strict=True):
             total.update({answers.features[f]: int(rows[f]) for f in np.flatnonzero(rows)})

@@ -1,5 +1,6 @@
 """Scoring new patients: the columns that a model adds to their table."""
 
+import math
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import compress
@@ -9,14 +10,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
-from streamcredal.classifiers.advice import Advice
-from streamcredal.classifiers.interface import Model
+from streamcredal.classifiers.interface import NO_TEST, Advice, Batch, Model
 from streamcredal.errors import InputError
 from streamcredal.evaluate.runs import Run, require_counting, require_explanations
 from streamcredal.files import cell_types, headers
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.limits import chunk_rows
 from streamcredal.schema.arrays import Bools, Ints
+from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.columns import Columns, Factors
 
 _LISTED = 30
@@ -62,7 +63,23 @@ class Scorer:
         return list(headers.unused_names(self.names, map(str, own)))
 
     def advise(self, chunk: Chunk) -> Advice:
-        return self.model.advise(self.model.encode(chunk.features), self._costs)
+        batch = self.model.encode(chunk.features)
+        advice = self.model.advise(batch, self._costs)
+        if chunk.bounds:
+            self._pass_over_tests_done(advice, batch, chunk.censored)
+        return advice
+
+    def _pass_over_tests_done(self, advice: Advice, batch: Batch, done: dict[Any, Bools]) -> None:
+        """A result such as "<5" counts as missing, but to order that test again would not help."""
+        positions = np.array([advice.answers.features.index(name) for name in done])
+        marks = np.column_stack(list(done.values()))
+        repeats = np.flatnonzero((marks & (advice.next_test[:, None] == positions)).any(axis=1))
+        patterns, groups = np.unique(marks[repeats], axis=0, return_inverse=True)
+        for group, pattern in enumerate(patterns):
+            rows = repeats[groups == group]
+            costs = {**(self._costs or {}), **dict.fromkeys(compress(done, pattern), math.inf)}
+            again = self.model.advise(batch.take(rows), costs)
+            advice.next_test[rows], advice.chance[rows] = again.next_test, again.chance
 
     def columns(self, chunk: Chunk, advice: Advice) -> list[Any]:
         """Return an Arrow array for each of `names`."""
@@ -74,7 +91,7 @@ class Scorer:
             _spread(_labels(answers.classes), answers.best),
             _spread(pa.array(advice.reasons.values, pa.string()), advice.reasons.indices),
             _spread(pa.array(map(str, answers.features), pa.string()), advice.next_test),
-            pa.array(advice.chance, pa.float64(), mask=advice.next_test < 0),
+            pa.array(advice.chance, pa.float64(), mask=advice.next_test == NO_TEST),
             *(pa.array(figure[:, c]) for c in range(len(answers.classes)) for figure in figures),
         ]
         if self._explain:
@@ -139,9 +156,9 @@ def score(
     >>> model = NaiveCredalClassifier()
     >>> model.learn_many([{"onset": "gradual"}, {"onset": "sudden"}] * 9, ["AD", "VD"] * 9)
     >>> new = pd.DataFrame({"id": ["007", "008"], "Onset": ["sudden", None]})
-    >>> score(model, new)[["id", "set", "next_test"]].fillna("")
+    >>> score(model, new)[["id", "set", "next_test"]].fillna("-")
         id    set next_test
-    0  007     VD
+    0  007     VD         -
     1  008  AD|VD     onset
     """
     check_model(model, explain)
@@ -153,10 +170,24 @@ def score(
     columns = _feature_columns(list(model.features), own.columns)
     named = own[:, [own.columns.index(column) for column in columns]].rename(columns)
     features: Columns = model.split(named.to_native(), [])[0]
-    chunk = Chunk(features, Factors([], np.full(len(own), -1)), None, np.arange(len(own)))
+    no_labels = Factors([], np.full(len(own), -1))
+    chunk = Chunk(features, no_labels, None, np.arange(len(own)), _bounds(model, features))
     added = pa.table(scorer.columns(chunk, scorer.advise(chunk)), scorer.names_beside(own.columns))
     series = nw.from_arrow(added, backend=own.implementation).iter_columns()
     return own.with_columns(*series).to_native()
+
+
+def _bounds(model: Model, features: Columns) -> dict[Any, Factors]:
+    """Return the cells such as "<5" of each numeric feature that has any."""
+    bounds = {}
+    for name, values in model.features.items():
+        cells = features.columns.get(name)
+        if values is None and isinstance(cells, Factors):
+            marks = [is_censored(v) and not model.rules.marks_missing(v) for v in cells.values]
+            rows = np.array([*marks, False])[cells.indices]
+            if rows.any():
+                bounds[name] = Factors(cells.values, np.where(rows, cells.indices, -1))
+    return bounds
 
 
 def _feature_columns(features: list[Hashable], own: list[Any]) -> dict[Any, Any]:

@@ -76,6 +76,16 @@ def is_number(kind: Any) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
 
-def without_noise(column: Any) -> Any:
-    """Widen short floats so that 0.1 stays 0.1, and not 0.10000000149."""
-    return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
+def as_json(array: Any) -> Any:
+    """Write each cell as JSON, leaving nulls as they are. An infinity becomes text."""
+    array = without_dictionary(array)
+    kind = array.type
+    if pa.types.is_floating(kind) and not pc.all(pc.is_finite(array), min_count=0).as_py():
+        texts = pc.if_else(pc.is_nan(array), None, array.cast(pa.string()))
+        return pc.if_else(pc.is_inf(array), as_json(texts), texts)
+    if kind == JSON or is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+        return array.cast(pa.string())
+    if pa.types.is_nested(kind):
+        return json_column(array.to_pylist()).storage
+    coded = as_text(array).dictionary_encode()
+    return json_column(coded.dictionary.to_pylist()).storage.take(coded.indices)

@@ -32,6 +32,7 @@ class FileOptions:
     features: Sequence[str] = ()  # columns to learn, however much they look like ids
     paths: Mapping[str, str] = field(default_factory=dict)  # to columns in nested JSON records
     find_paths: bool = False  # work them out from the first records instead
+    sheet: str | None = None  # of a workbook, if it is not to be found by its columns
     scoring: bool = False  # read no label, and give a record for every row, even a blank one
 
     @property
@@ -41,4 +42,4 @@ class FileOptions:
     @property
     def known_columns(self) -> list[str]:
         """The names by which the header, and a workbook's sheet, are found."""
-        return [name for name in (self.target, *map(str, self.expected.features)) if name]
+        return list(map(str, self.expected.features)) if self.scoring else [self.target]

@@ -59,8 +59,14 @@ class OwnColumns:
         self.schema = pa.schema(self._fields.values(), self._metadata)
 
     def beside_records(self) -> Iterator[tuple[Any, Chunk]]:
-        table = self._table
-        for written, chunk in zip(self._written(), table.chunks(), strict=True):
+        """Give the rows, once, some at a time."""
+        # Both are opened now, so that they are closed after any thread that goes on to read them.
+        return self._paired(self._written(), self._table.chunks())
+
+    def _paired(
+        self, tables: Iterator[Any], chunks: Iterator[Chunk]
+    ) -> Iterator[tuple[Any, Chunk]]:
+        for written, chunk in zip(tables, chunks, strict=True):
             if len(written) != chunk.features.length:
                 raise InputError("the file changed while it was being read")
             own, records = self._fitted(written), chunk

@@ -1,7 +1,7 @@
 """The program that `workbooks` runs: a workbook in, and out a sheet's rows as CSV.
 
-A line of JSON comes first each way: in, the known columns and whether to keep types and blank
-rows; out, the sheet's header, name and types.
+A line of JSON comes first each way: in, the known columns, any sheet's name, and whether to keep
+types and blank rows; out, the sheet's header, name and types.
 """
 
 import csv
@@ -61,10 +61,20 @@ def _head(sheet: Any) -> dict[int, list[str]]:
     return {i: list(map(_text, row)) for i, row in islice(filled, headers.HEAD_ROWS)}
 
 
-def _best_sheet(book: Any, known: list[str]) -> tuple[Any, dict[int, list[str]]]:
+def _sheets_to_try(names: list[str], wanted: str | None) -> list[str]:
+    if wanted is None:
+        return names
+    found = [name for name in names if headers.loosely(name) == headers.loosely(wanted)]
+    if not found:
+        listed = ", ".join(map(repr, names[:20]))
+        raise InputError(f"--sheet {wanted!r} is not a sheet; the workbook has {listed}")
+    return [wanted] if wanted in found else found
+
+
+def _best_sheet(book: Any, names: list[str], known: list[str]) -> tuple[Any, dict[int, list[str]]]:
     """Return the first sheet to name over half of the known columns, or else the most."""
     best, best_head, most = None, {}, -1
-    for name in book.sheet_names:
+    for name in names:
         sheet = book.get_sheet_by_name(name)
         head = _head(sheet)
         named = max(headers.count_named(list(head.values()), known), default=-1)
@@ -86,13 +96,13 @@ def _types_by_column(rows: Iterator[list[Any]], width: int) -> list[list[str]]:
 
 
 def _table(
-    content: bytes, known: list[str], as_written: bool
+    content: bytes, known: list[str], wanted: str | None, as_written: bool
 ) -> tuple[dict[str, Any], Iterator[list[Any]]]:
     from python_calamine import CalamineError, CalamineWorkbook  # noqa: PLC0415
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet, head = _best_sheet(book, known)
+        sheet, head = _best_sheet(book, _sheets_to_try(book.sheet_names, wanted), known)
     except CalamineError as error:
         raise _explain(str(error), content) from None
     position = list(head)[headers.header_row(list(head.values()), known)]
@@ -120,9 +130,9 @@ def _explain(error: str, content: bytes) -> InputError:
 
 def main() -> int:
     _limit_memory()
-    known, as_written = json.loads(sys.stdin.buffer.readline())
+    request = json.loads(sys.stdin.buffer.readline())
     try:
-        about, rows = _table(sys.stdin.buffer.read(), known, as_written)
+        about, rows = _table(sys.stdin.buffer.read(), *request)
     except InputError as error:
         sys.stderr.buffer.write(" ".join(str(error).splitlines()).encode())
         return OVER_LIMIT if isinstance(error, LimitError) else REFUSED

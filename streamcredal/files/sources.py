@@ -50,7 +50,7 @@ def open_source(path: str, options: FileOptions, cleanup: ExitStack) -> Source:
     if suffix in (".parquet", ".pq"):
         return Parquet(opener, Path(path).stat().st_size)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return open_workbook(opener, options.known_columns, options.scoring)
+        return open_workbook(opener, options)
     start = first_characters(opener, encoding).lower()
     if suffix == ".arff" or (not suffix and start.startswith(("%", "@relation"))):
         return Arff(opener, encoding)

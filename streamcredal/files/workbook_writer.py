@@ -111,7 +111,9 @@ def _width(field: Any, sample: Any) -> int:
 
 def _cells(field: Any, column: Any) -> list[Any]:
     """Return a column's values, as text wherever a workbook could not hold them exactly."""
-    column = cell_types.without_noise(cell_types.without_dictionary(column))
+    column = cell_types.without_dictionary(column)
+    if column.type == pa.float32():  # by way of text, or 0.1 would become 0.10000000149
+        column = column.cast(pa.string()).cast(pa.float64())
     kind = column.type
     if pa.types.is_floating(kind):
         return [_finite_or_text(cell) for cell in column.to_pylist()]

@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -23,6 +23,7 @@ from streamcredal.errors import InputError, LimitError
 from streamcredal.files import sheet_to_csv
 from streamcredal.files.delimited import Delimited
 from streamcredal.files.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_MEMORY, MIB
+from streamcredal.files.options import FileOptions
 from streamcredal.files.text import Opener
 
 _OUT_OF_MEMORY = (b"memory allocation", b"MemoryError", b"capacity overflow")
@@ -59,8 +60,9 @@ def _parsed(texts: Any, kind: Any) -> Any:
     return texts.cast(kind)
 
 
-def open_workbook(opener: Opener, known: Collection[str], as_written: bool) -> Delimited:
-    """Open the sheet that names the known columns. `as_written` keeps types and blank rows."""
+def open_workbook(opener: Opener, options: FileOptions) -> Delimited:
+    """Open the sheet that is asked for, or else the one that names the known columns."""
+    request = json.dumps([options.known_columns, options.sheet, options.scoring])
     with opener() as file:  # in pieces, so that a gzip file's limit is checked on the way
         content = b"".join(
             islice(iter(partial(file.read, MIB), b""), MAX_WORKBOOK_BYTES // MIB + 1)
@@ -72,7 +74,7 @@ def open_workbook(opener: Opener, known: Collection[str], as_written: bool) -> D
         )
     done = subprocess.run(
         [sys.executable, "-P", "-m", sheet_to_csv.__name__],
-        input=json.dumps([list(known), as_written]).encode() + b"\n" + content,
+        input=request.encode() + b"\n" + content,
         capture_output=True,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "RUST_BACKTRACE": "0"},
         check=False,

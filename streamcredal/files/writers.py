@@ -1,8 +1,9 @@
 """Writing a table a chunk at a time, in the format that its name's suffix tells."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import IO, Any
 
 import msgspec
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamcredal.files import cell_types, headers
+from streamcredal.files.limits import chunk_rows
 from streamcredal.files.spreadsheets import FORMULA_START, SIGNED_NUMBER, csv_bytes
 
 # What a formula may start with, in UTF-8: a sign, or white space before one.
@@ -123,19 +125,15 @@ class JsonLinesWriter(TableWriter):
     nests = True
 
     def start(self, first: Any) -> None:
-        self._keys = _distinct_names(first.column_names)
-        self._encoder = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+        self._keys = [
+            ("," if i else "{") + msgspec.json.encode(name).decode() + ":"
+            for i, name in enumerate(_distinct_names(first.column_names))
+        ]
 
     def write(self, table: Any) -> None:
-        rows = zip(*map(_json_values, table.columns), strict=True)
-        objects = [dict(zip(self._keys, row, strict=True)) for row in rows]
-        self._file.write(self._encoder.encode_lines(objects))
-
-
-def _json_values(column: Any) -> Iterator[Any] | list[Any]:
-    if column.type == cell_types.JSON:
-        return (text and msgspec.Raw(text) for text in column.to_pylist())
-    if pa.types.is_temporal(column.type):
-        column = cell_types.as_text(column)
-    values: list[Any] = cell_types.without_noise(column).to_pylist()
-    return values
+        for batch in table.to_batches(chunk_rows(4 * table.num_columns)):
+            pairs = zip(self._keys, map(cell_types.as_json, batch.columns), strict=True)
+            lines = pc.binary_join_element_wise(
+                *chain(*pairs), "}\n", "", null_handling="replace", null_replacement="null"
+            )
+            self._file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
