@@ -83,7 +83,9 @@ def as_json(array: Any) -> Any:
     if pa.types.is_floating(kind) and not pc.all(pc.is_finite(array), min_count=0).as_py():
         texts = pc.if_else(pc.is_nan(array), None, array.cast(pa.string()))
         return pc.if_else(pc.is_inf(array), as_json(texts), texts)
-    if kind == JSON or is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+    if kind == JSON:  # Parquet's own may be laid out over several lines
+        return pc.replace_substring(pc.replace_substring(array.storage, "\n", " "), "\r", " ")
+    if is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
         return array.cast(pa.string())
     if pa.types.is_nested(kind):
         return json_column(array.to_pylist()).storage

@@ -29,10 +29,12 @@ def count_named(rows: Sequence[Sequence[str]], known: Collection[str]) -> list[i
 
 
 def row_naming(rows: Sequence[Sequence[str]], known: Collection[str]) -> int | None:
-    """Return the row that names the most known columns; of equals, the fullest and the first."""
+    """Return the first row that names the most known columns."""
     counts = count_named(rows, known)
-    naming = [i for i, count in enumerate(counts) if count]
-    return max(naming, key=lambda i: (counts[i], _filled(rows[i])), default=None)
+    if (most := max(counts, default=0)) > 1:
+        return counts.index(most)
+    naming = [i for i, count in enumerate(counts) if count]  # a title may hold one name too
+    return max(naming, key=lambda i: _filled(rows[i]), default=None)
 
 
 def header_row(rows: Sequence[Sequence[str]], known: Collection[str]) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from datetime import date
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
@@ -17,7 +17,7 @@ from streamcredal.files.writers import TableWriter
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 
 _LONGEST_WHOLE = 10**15
-_FIRST_DAY = (1900, 3, 1)  # Excel's calendar is wrong before it
+_FIRST, _LAST = datetime(1900, 3, 1), datetime(9999, 12, 31, 23, 59, 59)  # of Excel's true dates
 _NARROWEST, _WIDEST, _MEASURED_ROWS = 9, 60, 1000
 _HEADER = {"bold": True, "bg_color": "#DDEBF7", "bottom": 1, "num_format": "@"}
 
@@ -129,11 +129,10 @@ def _cells(field: Any, column: Any) -> list[Any]:
     if pa.types.is_time(kind):
         return list(column.cast(pa.time64("us"), safe=False).to_pylist())
     if pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and kind.tz is None):
-        moments: list[date | None] = column.cast(pa.timestamp("us"), safe=False).to_pylist()
-        return [
-            moment if moment and moment.timetuple()[:3] >= _FIRST_DAY else text
-            for moment, text in zip(moments, texts.to_pylist(), strict=True)
-        ]
+        moments = column.cast(pa.timestamp("us"), safe=False)
+        held = pc.and_(pc.greater_equal(moments, _FIRST), pc.less_equal(moments, _LAST))
+        pairs = zip(pc.if_else(held, moments, None).to_pylist(), texts.to_pylist(), strict=True)
+        return [moment or text for moment, text in pairs]
     return list(texts.to_pylist())
 
 

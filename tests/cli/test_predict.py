@@ -189,6 +189,14 @@ def test_a_small_file_is_read_as_the_model_expects(predict, saved):
     assert "Blank rows left out: 2." in predict.said
 
 
+def test_features_and_classes_may_be_named_by_numbers(predict, tmp_path):
+    model = sc.NaiveBayes()
+    model.learn_many(pd.DataFrame([[0, 1], [1, 0]] * 20), [7, 8] * 20)
+    model.save(tmp_path / "m")
+    out = predict(",0,1\n0,0,1\n1,1,0\n", "jsonl", model=tmp_path / "m")
+    assert (columns_of(out)["set"], columns_of(out)["best"]) == ([[7], [8]], [7, 8])
+
+
 def test_the_next_test_heeds_costs_and_is_not_one_that_was_done(predict, saved):
     text = "+crp,Base excess,stage,onset\n,,2,\n<5,,2,\n<5,>9,2,\n"
     tests = ["+crp", "Base excess", "onset"]
