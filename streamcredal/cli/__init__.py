@@ -18,6 +18,7 @@ COMMANDS = (
     "demo",
     "run",
     "predict",
+    "describe",
     "study",
     "init",
     "serve",
