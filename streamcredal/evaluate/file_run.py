@@ -16,7 +16,8 @@ from streamcredal.atomic import replacing
 from streamcredal.classifiers.explanation import Explanation
 from streamcredal.classifiers.interface import Answers, Batch, Model, Wanted
 from streamcredal.evaluate.curve import Curve
-from streamcredal.evaluate.runs import Run, require_explanations
+from streamcredal.evaluate.runs import Run
+from streamcredal.evaluate.scoring import require_explanations
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.spreadsheets import csv_bytes
 from streamcredal.replies import ModelVersion, Prediction, digest_of

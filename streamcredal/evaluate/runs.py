@@ -70,11 +70,6 @@ def require_counting(model: object) -> None:
         )
 
 
-def require_explanations(model: Model) -> None:
-    if not model.explains:
-        raise InputError(f"only the credal classifiers give explanations, and this is {model.kind}")
-
-
 def sequential(model: Any, X: Any, y: Any) -> Run:
     """Classify each row, then learn it. The model ends up having learnt them all.
 

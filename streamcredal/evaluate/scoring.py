@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from streamcredal.classifiers.interface import NO_TEST, Advice, Batch, Model
 from streamcredal.errors import InputError
-from streamcredal.evaluate.runs import Run, require_counting, require_explanations
+from streamcredal.evaluate.runs import Run, require_counting
 from streamcredal.files import cell_types, headers
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.limits import chunk_rows
@@ -22,6 +22,11 @@ from streamcredal.schema.columns import Columns, Factors
 
 _LISTED = 30
 _EXPLAINED_ROWS = 1000
+
+
+def require_explanations(model: Model) -> None:
+    if not model.explains:
+        raise InputError(f"only the credal classifiers give explanations, and this is {model.kind}")
 
 
 def check_model(model: Model, explain: bool) -> None:
