@@ -17,6 +17,7 @@ from streamcredal.errors import StreamcredalError
 COMMANDS = (
     "demo",
     "run",
+    "predict",
     "describe",
     "study",
     "init",
