@@ -14,6 +14,7 @@ from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
 from streamcredal.kernels.table import Batch
+from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.values import Record
 
 
@@ -44,10 +45,18 @@ class Advising(Configurable):
         """Rank the features that a record lacks, by how much each is expected to settle it.
 
         With `costs` they are ranked by gain for each unit of cost. A test that is not named costs
-        1, and one that costs `math.inf` is left out.
+        1, and one that costs `math.inf` is left out. So is one whose result is a bound, such as
+        "<5": that counts as missing, but would only come back the same.
         """
         counts = self._counts
         prices = next_tests.cost_of_each(counts, costs)
+        for name, value in x.items():
+            if (
+                name in counts.positions
+                and is_censored(value)
+                and not counts.rules.marks_missing(value)
+            ):
+                prices[counts.positions[name]] = np.inf
         row = np.frombuffer(counts.pack(x)).reshape(-1, 1).copy()
         _, counsel = advice.run_advice(counts, row, prices, every_test=True)
         return next_tests.ranked(list(counts.positions), counsel.prospects[0], prices)

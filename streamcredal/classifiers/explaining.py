@@ -14,7 +14,7 @@ from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding
 from streamcredal.counts.counts import Counts
 from streamcredal.kernels import slots
 from streamcredal.kernels.inspection import inspect_record
-from streamcredal.kernels.reasons import CAUSES
+from streamcredal.kernels.reasons import CAUSES, FIRST_RANK
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.values import Record
@@ -32,16 +32,10 @@ def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
     kept = list(compress(classes, answer.tolist()))
     if not kept:
         return Explanation([], [], [Reason(NO_ANSWER.cause, [], [])])
-    reasons = []
-    if len(kept) > 1:
-        by_class, by_feature, weights = causes
-        order = (-weights).argsort(kind="stable")
-        ranked = [names[f] for f in order.tolist()]
-        reasons = reasons_of(classes, by_class.tolist(), ranked, by_feature[order].tolist())
     return Explanation(
         kept,
         _exclusions(classes, names, *(array.tolist() for array in contest)),
-        reasons,
+        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if len(kept) > 1 else [],
         _named(names, fates, slots.OUT_OF_RANGE),
         _named(names, fates, slots.DRIFTED),
         classes[best],
@@ -54,11 +48,13 @@ def reasons_of(
 ) -> list[Reason]:
     """Read the flags of the causes that keep each class in, and that each feature is behind."""
     present = reduce(or_, by_class)
+    blamed = compress(zip(names, by_feature, strict=True), by_feature)
+    ranked = sorted(blamed, key=lambda pair: -(pair[1] // FIRST_RANK))
     return [
         Reason(
             cause,
             [label for label, flags in zip(classes, by_class, strict=True) if flags >> bit & 1],
-            [name for name, flags in zip(names, by_feature, strict=True) if flags >> bit & 1],
+            [name for name, flags in ranked if flags >> bit & 1],
         )
         for bit, cause in enumerate(CAUSES)
         if present >> bit & 1

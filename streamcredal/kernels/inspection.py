@@ -147,5 +147,5 @@ def inspect_record(table: CountTable, rule: AnyRule, packed: bytes) -> tuple[Any
         fates[f] = fate_of(table, work.slots, f)
         if size and work.slots.trusted[f] != NO_SLOT and table.features[f].selected:
             _find(table, work, contest.parts, best, f, figures[f])
-    causes = trace.class_causes, trace.feature_causes, trace.feature_weights
+    causes = trace.class_causes, trace.feature_causes
     return best, trace.answer, causes, fates, contest[1:], figures

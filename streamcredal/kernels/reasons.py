@@ -47,6 +47,9 @@ CAUSES = (
     COVERAGE,
 ) = (1 << bit for bit in range(len(CAUSES)))
 
+# The bits above the flags give a feature's rank. The weightiest has the highest.
+FIRST_RANK = 1 << len(CAUSES)
+_RANKS = 2**16 // FIRST_RANK - 1
 _HARDLY_SEEN = 10  # records
 _LEAST_SHARE = 0.1  # of the weightiest feature's part, for another to be named beside it
 
@@ -58,7 +61,7 @@ class Trace(NamedTuple):
     guarded: Bools
     answer: Bools  # with what a promise adds
     class_causes: NDArray[np.uint16]  # why each is kept
-    feature_causes: NDArray[np.uint16]  # what each is behind
+    feature_causes: NDArray[np.uint16]  # what each is behind, and its rank
     feature_weights: Floats  # how much
     stakes: Floats  # class × feature: scratch space for the features' parts in one cause
 
@@ -215,6 +218,19 @@ def _fill_stakes(
             trace.stakes[c, f] = work.at_stake[c]
 
 
+@step
+def _rank_blamed(trace: Trace) -> None:
+    weights = trace.feature_weights
+    for rank in range(_RANKS, 0, -1):
+        weightiest = 0
+        for f in range(len(weights)):
+            weightiest = f if weights[f] > weights[weightiest] else weightiest
+        if not len(weights) or not weights[weightiest]:
+            return
+        trace.feature_causes[weightiest] |= rank * FIRST_RANK
+        weights[weightiest] = 0.0
+
+
 @slow_step
 def trace_doubt(
     table: CountTable, rule: AnyRule, work: Work, own: Any, trace: Trace
@@ -242,4 +258,5 @@ def trace_doubt(
             _blame_weightiest(table, work, trace, c)
         else:
             trace.class_causes[c] |= COVERAGE
+    _rank_blamed(trace)
     return best, size

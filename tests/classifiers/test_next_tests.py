@@ -75,6 +75,11 @@ def test_costs_rank_by_gain_for_the_money(kind):
     assert advice.answers.features[advice.next_test[0]] == plain[3]
 
 
+def test_a_test_that_came_back_as_a_bound_is_not_asked_for_again():
+    tests = learnt("calibrated").next_tests({"score": "<0.1", "age": "?", "site": "s1"})
+    assert {test.feature for test in tests} == {"age", "tremor"}
+
+
 @pytest.mark.parametrize(
     ("costs", "message"),
     [
@@ -110,6 +115,7 @@ def test_a_thyroid_patient_without_labs_is_sent_for_tsh(kind):
     patient = X[y.index("primary_hypothyroid")] | dict.fromkeys(LABS)
     assert len(model.predict_set_one(patient)) > 1
     assert model.next_tests(patient)[0].feature == "TSH"
+    assert {*model.explain_one(patient).reasons[0].features[:2]} <= {"TSH", "FTI", "TT4"}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -128,8 +134,8 @@ def test_a_batch_gets_the_advice_that_each_of_its_records_would(kind):
         assert [*bounds] == [*model.predict_interval_one(x).values()]
         sentence = sentences[advice.reasons.indices[i]]
         assert bool(sentence) == (len(answer) > 1)
-        for reason in model.explain_one(x).reasons if model.explains else ():
-            assert all(name in sentence for name in reason.classes + reason.features)
+        if model.explains:
+            assert sentence == "; ".join(map(str, model.explain_one(x).reasons))
         if advice.next_test[i] != NO_TEST:
             first = model.next_tests(x)[0]
             assert answers.features[advice.next_test[i]] == first.feature
