@@ -32,7 +32,7 @@ def test_the_tutorial(tmp_path, monkeypatch, capfd):
 
     lines = [line for line in TEXT.splitlines() if line.startswith("| ")]
     head, _, *rows = (re.split(r"\s*(?<!\\)\|\s*", line)[1:-1] for line in lines)
-    scored = pd.read_excel("scored.xlsx", dtype={"patient": str})
+    scored = pd.read_excel("scored.xlsx", dtype={"patient": str}, engine="openpyxl")
     cells = scored[head].round(2).astype(object).fillna("").astype(str).to_numpy().tolist()
     assert [row for row in rows if [cell.replace("\\", "") for cell in row] not in cells] == []
     assert (len(rows), len(scored), scored["explanation"].str.contains("others").all()) == (
