@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from scripts.kafka_broker import Broker, UnavailableError
 from streamcredal.classifiers.warming import warm_service_kernels
@@ -74,3 +76,26 @@ def cli(capfd):
         return err if fails else out
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser(unavailable):
+    path = shutil.which("chromium") or shutil.which("google-chrome") or unavailable("no Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-quic", "--disable-gpu"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    page, problems = browser.new_page(), []
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("pageerror", lambda error: problems.append(error.message))
+    local = ("http://127.0.0.1", "file:", "data:")
+    page.on(
+        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
+    )
+    yield page
+    page.close()
+    assert not problems

@@ -10,39 +10,16 @@ import urllib.request
 import msgspec
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from streamcredal.evaluate.file_run import prediction_writer
 from streamcredal.monitor.report import report_writer
 from streamcredal.replies import Prediction
+from tests.browsing import HOSTILE
 from tests.deployment import Worker, messages_of, wait_until
 from tests.samples import ROOT, mixed_stream
 
-HOSTILE = ("<script>alert(1)</script>", "=1+1", "</script><img src=x onerror=alert(2)>")
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(unavailable):
-    path = shutil.which("chromium") or shutil.which("google-chrome") or unavailable("no Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-quic", "--disable-gpu"]
-        )
-
-
-@pytest.fixture
-def page(browser):
-    page, problems = browser.new_page(), []
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("pageerror", lambda error: problems.append(error.message))
-    local = ("http://127.0.0.1", "file:", "data:")
-    page.on(
-        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
-    )
-    yield page
-    page.close()
-    assert not problems
 
 
 @pytest.fixture
