@@ -9,6 +9,7 @@ from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.zeros import records_at
 from streamcredal.schema.arrays import Floats, Ints
 
+FEW_KEYS = 256  # a table of no more is weighed whole
 COMMONEST = 64
 MOST_TELLING = 128
 _COMMON_SHARE = 0.25  # so these keys are at most four times as many as an average record has
@@ -27,7 +28,7 @@ def mark_rare(table: CountTable) -> None:
     """
     features = table.features
     present = presences(table) * features["numeric"]
-    too_few = _first_left_out(present, COMMONEST)
+    too_few = _first_left_out(present, COMMONEST) if np.count_nonzero(present) > FEW_KEYS else 0
     features["rare"] = features["numeric"] & (
         present <= min(too_few, _COMMON_SHARE * table.class_counts.sum())
     )

@@ -26,7 +26,7 @@ def notes(count, seed=0):
     return [
         " ".join(
             [
-                *(f"w{k}" for k in random.zipf(1.4, 8)),
+                *(f"w{k}" for k in random.zipf(1.2, 8)),
                 *(f"{label}{k}" for k in random.integers(8, size=2)),
             ]
         )
