@@ -1,7 +1,5 @@
 """What a classifier says beyond its answer: why it is so, and what would settle it."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from streamcredal.classifiers import advice, description_counts, next_tests
@@ -20,11 +18,7 @@ from streamcredal.schema.values import Record
 
 class Advising(Configurable):
     _counts: Counts
-    _explainer: ClassVar[type | None] = None
-
-    @property
-    def explains(self) -> bool:
-        return self._explainer is not None
+    explains = False
 
     def explain_one(self, x: Record, findings: bool = True) -> Explanation:
         """Give the evidence, which class beat each one left out, and the reasons for any doubt.

@@ -5,7 +5,6 @@ from typing import Any
 
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.checks import NominalAttributes
-from streamcredal.classifiers.explainers import CalibratedExplainer
 from streamcredal.counts.weights import new_calibration
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.schema.rules import ReadingRules
@@ -42,7 +41,7 @@ class CalibratedCredalClassifier(CountingClassifier):
     ['AD', 'VD']
     """
 
-    _explainer = CalibratedExplainer
+    explains = True
     s: float
     odds: float
     pairs: bool

@@ -51,11 +51,11 @@ class _Reader:
     def __init__(self, counts: Counts, min_count: int) -> None:
         self._counts, self._table, self._min_count = counts, counts.table, min_count
         self.classes = sorted(counts.known_classes(), key=lambda c: -self._table.class_counts[c])
-        self._doubt = _entropy(self._table.class_counts)
+        self._doubt, self._presences = _entropy(self._table.class_counts), counts.presences()
 
     def is_rare(self, name: Hashable, f: int) -> bool:
         """Say whether a feature's name is withheld, as it may be a word from one patient's note."""
-        records = self._table.features[f].records
+        records = self._presences[f]
         has_forgotten = self._table.progress[0].seen > self._counts.learnt
         if not records and has_forgotten and name not in self._counts.declarations.nominal:
             records = 1  # it came with a patient who has since been taken out

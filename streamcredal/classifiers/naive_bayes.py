@@ -7,7 +7,6 @@ from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.checks import NominalAttributes
 from streamcredal.kernels.table import BEST, Rule
 from streamcredal.schema.rules import ReadingRules
-from streamcredal.schema.values import Record
 
 PRIORS = {
     "laplace": Rule(class_weight=1.0, value_weight=1.0),
@@ -63,7 +62,3 @@ class NaiveBayes(CountingClassifier):
         return PRIORS[self.prior]._replace(
             criterion=BEST, exponent=self.exponent, missing_is_value=self.missing == "value"
         )
-
-    def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
-        """Return each probability as an interval of no width."""
-        return {label: (p, p) for label, p in self.predict_proba_one(x).items()}

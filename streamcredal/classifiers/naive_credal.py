@@ -5,7 +5,6 @@ from typing import Any
 
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.checks import NominalAttributes
-from streamcredal.classifiers.explainers import CredalExplainer
 from streamcredal.kernels.table import CREDAL, INTERVAL, Rule
 from streamcredal.schema.rules import ReadingRules
 
@@ -73,7 +72,7 @@ class NaiveCredalClassifier(CountingClassifier):
     {'AD': (3, 3), 'VD': (0, 1)}
     """
 
-    _explainer = CredalExplainer
+    explains = True
     s: float
     alpha: float
     criterion: str

@@ -23,7 +23,7 @@ _KEY_OF_ONE = np.float64(1).view(np.int64)
 NOTICE = (
     "most features look like words, codes or one-hot columns whose zeros are left out. An absent "
     'key is read as missing, so every set holds all classes. Give a new model absent="zero" to '
-    "read it as zero."
+    "read it as zero or, in a file, write the zeros out."
 )
 
 

@@ -121,6 +121,11 @@ def predict(table: CountTable, rule: Rule, work: Work, factors: Factors, leader:
 
 @step
 def bound(table: CountTable, rule: Rule, work: Work, factors: Factors, intervals: Floats) -> None:
+    if rule.criterion == BEST:  # one prior gives intervals of no width
+        predict(table, rule, work, factors, np.int64(NO_LABEL))
+        for c in range(len(intervals)):
+            intervals[c, 0] = intervals[c, 1] = work.probabilities[c]
+        return
     terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
     bound_joints(table, rule, terms, factors.joints)
     bound_posteriors(factors.joints)

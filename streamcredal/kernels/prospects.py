@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.cells import value_of
+from streamcredal.kernels.cells import place_at, value_of
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import allocating_step, slow_step, step
 from streamcredal.kernels.reasons import Trace, trace_answer
@@ -55,14 +55,16 @@ def _find_medians(table: CountTable, feature: Structs, start: int, stop: int, ou
         while cell < feature.cells - 1:
             records = 0
             for c in range(len(table.costs)):
-                records += table.cell_counts[feature.grid, table.cell_places[feature.grid, cell], c]
+                records += table.cell_counts[place_at(table, feature, cell), c]
             if 2 * (passed + records) > 2 * before + table.totals[slot]:
                 break
             cell, passed = cell + 1, passed + records
         before += table.totals[slot]
         # Under a window the cells lag behind the bins, so the median may lie outside its own.
         least = np.nextafter(table.cuts[slot - 1], math.inf) if slot > start else -math.inf
-        out[slot] = min(max(value_of(table.cell_keys[feature.grid, cell]), least), table.cuts[slot])
+        out[slot] = min(
+            max(value_of(table.cell_keys[feature.first + cell]), least), table.cuts[slot]
+        )
 
 
 @slow_step

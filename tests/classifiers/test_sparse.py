@@ -233,3 +233,11 @@ def test_a_half_answered_questionnaire_brings_no_notice(codes):
             for _ in range(60)
         ]
         sc.NaiveCredalClassifier().learn_many(X, [0, 1] * 30)
+
+
+def test_a_description_withholds_a_word_that_few_patients_had():
+    X, y = mixed(100)
+    model = sc.CalibratedCredalClassifier(absent="zero")
+    model.learn_many([*X, {"smithson": 1}], [*y, "AD"])
+    assert "smithson" not in str(model.describe(top=None))
+    assert "ad3" in str(model.describe(top=None))

@@ -1,7 +1,0 @@
-"""Marks of the classifiers that explain their answers."""
-
-
-class CredalExplainer: ...
-
-
-class CalibratedExplainer: ...
