@@ -44,6 +44,7 @@ from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import UNSEEN
 
 _REMEMBERED_SETS = 4096
+_NO_PROBABILITIES = bytearray()
 _ONCE = 1  # known by identity, which is the quickest test and cannot fail on an odd weight
 
 
@@ -108,17 +109,11 @@ class CountingClassifier(Advising):
             coded, label = counts.admit_keys(x, y)
             learn_keys(counts, coded, label, self._verdict(issued, label))
             return
-        packed, label = counts.admit(x, y)
+        packed, label = counts.recall(x, y)
         verdict = UNJUDGED if issued is None else self._verdict(issued, label)
-        while (
-            outcome := records.learn_record(counts.table, counts.rule, packed, label, verdict)
-        ) == records.NO_ROOM:
-            recutting.recut_if_due(counts)
-            counts.make_room_for_cells()
-        if counts.window and (oldest := counts.window.push(packed, label)):
-            records.forget_record(counts.table, counts.rule, *oldest, False)
-        if outcome:
-            recutting.recut_if_due(counts)
+        outcome = records.learn_record(counts.handle, packed, label, verdict)
+        if outcome != records.LEARNT or counts.window:
+            _finish_learning(counts, x, packed, label, verdict, outcome)
 
     def _verdict(self, issued: Collection[Any] | None, label: int) -> int:
         if issued is None:
@@ -142,8 +137,8 @@ class CountingClassifier(Advising):
         """Return the classes that the data cannot rule out; none until two classes are known."""
         counts = self._counts
         answer = bytearray(len(counts.classes))
-        table, rule, packed = counts.view_and_keep(x)
-        records.classify_record(table, rule, packed, answer)
+        handle, packed = counts.view_and_keep(x)
+        records.classify_record(handle, packed, answer)
         key = bytes(answer)
         labels = self._sets.get(key)
         if labels is None:
@@ -155,14 +150,15 @@ class CountingClassifier(Advising):
     def predict_one(self, x: Record, **kwargs: Any) -> Any:
         """Return the one best guess, which is in the set whenever that is not empty."""
         counts = self._counts
-        best, _ = records.guess_record(*counts.view_and_keep(x))
+        best = records.guess_record(*counts.view_and_keep(x), _NO_PROBABILITIES)
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:
         """Return each class's probability, with missing values left out."""
         counts = self._counts
-        _, probabilities = records.guess_record(*counts.view(x))
-        return self._by_label(probabilities.tolist())
+        probabilities = bytearray(8 * len(counts.classes))
+        records.guess_record(*counts.view_and_keep(x), probabilities)
+        return self._by_label(memoryview(probabilities).cast("d").tolist())
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return outer bounds on each class's posterior probability."""
@@ -351,6 +347,22 @@ class CountingClassifier(Advising):
         twin = self.clone()
         twin._counts = copy.deepcopy(self._counts)
         return twin
+
+
+def _finish_learning(
+    counts: Counts, x: Record, packed: bytes, label: int, verdict: int, outcome: int
+) -> None:
+    """Do the upkeep that a record's kernel has asked for, and move the window on."""
+    while outcome in (records.NO_SLOT_YET, records.NO_ROOM):
+        if outcome == records.NO_SLOT_YET:
+            packed, _ = counts.admit(x, counts.classes[label])
+        recutting.recut_if_due(counts)
+        counts.make_room_for_cells()
+        outcome = records.learn_record(counts.handle, packed, label, verdict)
+    if counts.window and (oldest := counts.window.push(packed, label)):
+        records.forget_record(counts.handle, *oldest, False)
+    if outcome == records.RECUT_DUE:
+        recutting.recut_if_due(counts)
 
 
 def _check_issued(issued: Any) -> None:

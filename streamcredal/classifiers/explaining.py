@@ -25,9 +25,7 @@ NO_ANSWER = Reason("too_few_classes", [], [])
 
 def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
     packed = counts.pack(x)
-    best, answer, causes, fates, contest, figures = inspect_record(
-        counts.table, counts.rule, packed
-    )
+    best, answer, causes, fates, contest, figures = inspect_record(counts.whole_handle(), packed)
     classes, names, fates = counts.classes, list(counts.positions), fates.tolist()
     kept = list(compress(classes, answer.tolist()))
     if not kept:

@@ -1,28 +1,28 @@
 """Compiling the kernels, or loading them from the cache, before they are needed."""
 
-from collections.abc import Callable
-
 from streamcredal.classifiers.base import CountingClassifier
 from streamcredal.classifiers.recipes import class_of
 from streamcredal.kernels import jit
 
+skip_blas = jit.skip_blas
+
 _RECORDS = [{"number": 1.0, "word": "a"}, {"number": 2.0, "word": "b"}]
 
 
-def prepare_command(announce: Callable[[bool], object]) -> None:
-    """Call `announce`, with whether they can be kept, if the kernels are not in the cache."""
-    jit.skip_blas()
-    jit.on_first_compile(lambda: announce(jit.CACHE_FOLDER is not None))
+def always_compile() -> None:
+    """Never interpret a kernel in this process, however small the job."""
+    jit.POLICY.patience = 0
 
 
 def warm_kernels(kind: str) -> CountingClassifier:
-    """Ready a classifier's kernels for batches, and return the model that was used to."""
+    """Load a classifier's kernels for batches, and return the model that was used to."""
     model = class_of(kind)()
     model.learn_many(_RECORDS, [0, 1])
     return model
 
 
 def warm_service_kernels(kind: str, explanations: bool, next_tests: bool = False) -> None:
+    always_compile()
     model = warm_kernels(kind)
     model.merge(model)
     if explanations:

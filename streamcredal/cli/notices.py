@@ -26,16 +26,9 @@ def by_feature(rows: Counter[Any]) -> str:
 
 
 def announce_compiling() -> None:
-    """Say so, once, if numba starts compiling a kernel."""
-    from streamcredal.classifiers.warming import prepare_command
+    from streamcredal.classifiers.warming import skip_blas
 
-    def announce(kept: bool) -> None:
-        again = (
-            "this happens once" if kept else "set NUMBA_CACHE_DIR to a writable folder to keep them"
-        )
-        notify(f"Compiling the kernels, for about 20 seconds; {again}.")
-
-    prepare_command(announce)
+    skip_blas()
 
 
 def log_to_standard_error() -> None:

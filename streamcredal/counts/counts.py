@@ -19,6 +19,7 @@ from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.coverage import set_thresholds
 from streamcredal.kernels.families import AnyRule
+from streamcredal.kernels.handles import Handle
 from streamcredal.kernels.jit import checked
 from streamcredal.kernels.table import (
     BINADES,
@@ -35,7 +36,7 @@ from streamcredal.schema.labels import NO_LABEL, Labels
 from streamcredal.schema.values import Record, numeric_value
 from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
-View = tuple[CountTable, AnyRule, bytes]  # what a record kernel needs to answer
+View = tuple[Handle, bytes]  # what a record kernel needs to answer
 
 _TABLE_TYPES = layout.empty_table(new_promises(None))
 _CALIBRATION_TYPES = weights.new_calibration(1.0, 1.0, pairs=False)
@@ -63,7 +64,7 @@ class Counts:
         progress.even_bins, progress.patience = isinstance(rule, Calibration), FIRST_PATIENCE
         self.has_warned = False  # see `missing_zeros`
         self.window = Window(declarations.window) if declarations.window else None
-        self._last: tuple[dict[Any, Any], list[float]] | None = None  # see `view_and_keep`
+        self._last: tuple[dict[Any, Any], bytes] | None = None  # see `view_and_keep`
         self.labels = Labels(declared=declarations.classes is not None, rules=self.rules)
         self.classes = self.labels.classes
         self.positions: dict[Hashable, int] = {}
@@ -85,6 +86,10 @@ class Counts:
         """Take new arrays. All come this way, since the record kernels trust their types."""
         self.table = checked(table, _TABLE_TYPES)
         self.rule = checked(rule, _CALIBRATION_TYPES) if isinstance(rule, Calibration) else rule
+        self.handle = Handle(table, rule)
+
+    def whole_handle(self) -> Handle:
+        return self.handle
 
     @property
     def class_counts(self) -> Ints:
@@ -177,25 +182,29 @@ class Counts:
         return self.packer(*self.encode(x))
 
     def view(self, x: Record) -> View:
-        return self.table, self.rule, self.pack(x)
+        return self.handle, self.packer(*self.encode(x))
 
     def view_and_keep(self, x: Record) -> View:
         """View a record that will probably be learnt next, which then need not be coded again."""
-        row = self.encode(x)
-        self._last = {**x}, row
-        return self.table, self.rule, self.packer(*row)
+        packed = self.packer(*self.encode(x))
+        self._last = {**x}, packed
+        return self.handle, packed
+
+    def recall(self, x: Record, y: Any) -> tuple[bytes, int]:
+        """Do as `admit` does, except that a value may be left `UNSEEN`, which is quicker."""
+        last = self._last
+        try:
+            if self._known_names.issuperset(x):
+                label = self.labels.codes[y]
+                return last[1] if last and last[0] == x else self.pack(x), label
+        except (KeyError, TypeError, ValueError):  # a new label, or values with no plain equality
+            pass
+        return self.admit(x, y)
 
     def admit(self, x: Record, y: Any, new_features: bool = True) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
-        last, self._last = self._last, None
-        try:
-            row = last[1] if last and last[0] == x else None
-            label = self.labels.codes.get(y, NO_LABEL)
-        except (TypeError, ValueError):  # values with no plain equality, or a list as the label
-            row, label = None, NO_LABEL
-        if row is None:
-            row = self.encode(x)
-        if label == NO_LABEL and (label := self.labels.code(y)) == NO_LABEL:
+        row, label = self.encode(x), self.labels.code(y)
+        if label == NO_LABEL:
             raise InputError("the label is missing, so the record cannot be learnt")
         if label < 0 or UNSEEN in row or (new_features and self.has_new_feature(x)):
             growth = Growth(self.labels.new_classes([y]))

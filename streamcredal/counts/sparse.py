@@ -15,6 +15,7 @@ from streamcredal.counts.excerpts import Excerpt, excerpt_of
 from streamcredal.errors import MAX_KEYS, InputError
 from streamcredal.kernels.calibration import NO_FEATURE, Calibration
 from streamcredal.kernels.families import AnyRule
+from streamcredal.kernels.handles import Handle
 from streamcredal.kernels.room import FIRST_ROOM
 from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.zeros import count_zeros
@@ -55,6 +56,9 @@ class SparseCounts(Counts):
     @property
     def class_counts(self) -> Ints:
         return self._roomy.class_counts
+
+    def whole_handle(self) -> Handle:
+        return Handle(self.table, self.rule)
 
     def _count_zeros(self, features: Ints) -> None:
         while not count_zeros(self._roomy, features.tobytes()):
@@ -145,7 +149,7 @@ class SparseCounts(Counts):
 
     def view(self, x: Record) -> View:
         excerpt = self.excerpt(self.code_keys(x))
-        return excerpt.table, excerpt.rule, excerpt.packed
+        return Handle(excerpt.table, excerpt.rule), excerpt.packed
 
     view_and_keep = view
 

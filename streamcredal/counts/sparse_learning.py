@@ -11,6 +11,7 @@ from streamcredal.counts.repeats import times_of_rows
 from streamcredal.counts.sparse import Coded, SparseCounts
 from streamcredal.kernels import records
 from streamcredal.kernels.coverage import UNJUDGED
+from streamcredal.kernels.handles import Handle
 from streamcredal.schema.columns import Factors, cells_of
 from streamcredal.schema.values import Record
 
@@ -19,7 +20,8 @@ def learn_keys(counts: SparseCounts, coded: Coded, label: int, verdict: int) -> 
     outcome = records.NO_ROOM
     while outcome == records.NO_ROOM:
         excerpt = counts.excerpt(coded)
-        outcome = records.learn_record(excerpt.table, excerpt.rule, excerpt.packed, label, verdict)
+        handle = Handle(excerpt.table, excerpt.rule)
+        outcome = records.learn_record(handle, excerpt.packed, label, verdict)
         counts.put_back(excerpt)
         if outcome != records.LEARNT:
             recutting.recut_if_due(counts)

@@ -74,7 +74,7 @@ def forget(counts: Counts, packed: bytes, label: int) -> None:
         raise not_learnt("no learnt record has its label")
     if counts.window and not counts.window.remove(packed, label):
         raise not_learnt("it is not in the window")
-    uncounted = forget_record(table, counts.rule, packed, label, counts.window is None)
+    uncounted = forget_record(counts.whole_handle(), packed, label, counts.window is None)
     if uncounted >= 0:
         name = list(counts.positions)[uncounted]
         raise not_learnt(f"no learnt record of its class matches it in feature {name!r}")

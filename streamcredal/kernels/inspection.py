@@ -9,8 +9,8 @@ from streamcredal.kernels.calibration import FIRST_PAIR, FIRST_VIEW, SLOPES, VAL
 from streamcredal.kernels.criteria import Factors
 from streamcredal.kernels.dominance import log_h, margin
 from streamcredal.kernels.evidence import Evidence
-from streamcredal.kernels.families import AnyRule
-from streamcredal.kernels.jit import by_rule, record_kernel, step
+from streamcredal.kernels.handles import Handle, record_kernel
+from streamcredal.kernels.jit import by_rule, step
 from streamcredal.kernels.reasons import Trace, new_trace, trace_doubt
 from streamcredal.kernels.records import unpack
 from streamcredal.kernels.slots import USED, fate_of
@@ -133,9 +133,9 @@ def _find(table: CountTable, work: Work, parts: Floats, best: int, f: int, found
 
 
 @record_kernel
-def inspect_record(table: CountTable, rule: AnyRule, packed: bytes) -> tuple[Any, ...]:
+def inspect_record(handle: Handle, packed: bytes) -> tuple[Any, ...]:
     """Return the best guess, the set, the causes, the fates, the contest and the figures."""
-    work, own = unpack(table, rule, packed)
+    table, rule, work, own = unpack(handle, packed)
     features, classes, trace = len(table.features), len(table.costs), new_trace(table)
     best, size = trace_doubt(table, rule, work, own, trace)
     block = np.full((2, classes, features), np.nan)

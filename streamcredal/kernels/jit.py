@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
@@ -14,6 +15,8 @@ import numpy as np
 import platformdirs
 from numba.core import event
 from numba.extending import overload, register_jitable
+
+from streamcredal.kernels.compiling import NotWorthCompilingError, Policy
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,40 +42,39 @@ def _cache_folder() -> Path | None:
 
 
 CACHE_FOLDER = _cache_folder()
+POLICY = Policy(is_cached=CACHE_FOLDER is not None)
+event.register("numba:compile", POLICY)
 
 
-def kernel(function: Callable[P, R], nogil: bool = False) -> Callable[P, R]:
-    """Compile a function that Python calls, and cache it on disk."""
-    if numba.config.DISABLE_JIT:  # as when compiled, a division by zero gives an infinity
-        return np.errstate(all="ignore")(function)
+def dispatcher_of(function: Callable[..., Any], nogil: bool = False) -> Any:
+    """Have numba compile a function when it is first called, and cache it on disk."""
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        compiled = numba.njit(cache=CACHE_FOLDER is not None, error_model="numpy", nogil=nogil)(
-            function
-        )
+        options = {"cache": CACHE_FOLDER is not None, "error_model": "numpy", "nogil": nogil}
+        dispatcher = numba.njit(**options)(function)
     finally:
         config.CACHE_DIR = users_folder
-    return cast("Callable[P, R]", compiled)
+    POLICY.kernels.add(dispatcher)
+    return dispatcher
+
+
+def kernel(function: Callable[P, R], nogil: bool = False) -> Callable[P, R]:
+    """Make a function that Python calls into one that runs compiled, when that is worth it."""
+    dispatcher = dispatcher_of(function, nogil)
+
+    def call(*arguments: Any) -> Any:
+        if not numba.config.DISABLE_JIT:
+            with suppress(NotWorthCompilingError), POLICY.deciding(arguments):
+                return dispatcher(*arguments)
+        return POLICY.interpret(function, arguments)
+
+    return cast("Callable[P, R]", call)
 
 
 def long_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a kernel that lets other threads run meanwhile, such as a file's reader."""
+    """Make a kernel that lets other threads run meanwhile, such as a file's reader."""
     return kernel(function, nogil=True)
-
-
-def on_first_compile(announce: Callable[[], object]) -> None:
-    """Call `announce` if the main kernel, which takes the longest, is not in the cache."""
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        def on_start(self, compiling: Any) -> None:
-            if compiling.data["dispatcher"].__name__ == "run_records":
-                announce()
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
 
 
 def skip_blas() -> None:
@@ -127,32 +129,33 @@ def by_rule(name: str, steps: Mapping[type, Any]) -> Callable[..., Any]:
     return call
 
 
-def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a kernel that is called once a record, with the same types for one type of rule.
+def entry_point(dispatcher: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a kernel's machine code, which trusts that it is given these arguments' types."""
+    if numba.config.DISABLE_JIT:
+        raise NotWorthCompilingError
+    if any(isinstance(argument, np.ndarray) for argument in arguments):
+        raise TypeError("an array's type would go unchecked; pass it as bytes or in a table")
+    with POLICY.deciding(()):
+        compiled: Callable[..., Any] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+    return compiled
+
+
+def table_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a kernel that is called often, on a table and a second argument that tells the types.
 
     numba takes longer to work out a table's type than the kernel takes to run, so only the first
-    call does that. A table must therefore have passed `checked`, once, when it was made. Any
-    array outside a table is checked at each call, and numba converts scalars safely itself.
+    call does that. A table must therefore have passed `checked`, once, when it was made.
     """
-    if numba.config.DISABLE_JIT:
-        return kernel(function)
-    dispatcher: Any = kernel(function)
-    by_rule_type: dict[type, Callable[..., Any]] = {}
-
-    def prepare(arguments: tuple[Any, ...]) -> Callable[..., Any]:
-        compiled: Callable[..., Any] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        forms = {i: _form(a) for i, a in enumerate(arguments) if isinstance(a, np.ndarray)}
-
-        def checking(*arguments: Any) -> Any:
-            if any(_form(arguments[position]) != form for position, form in forms.items()):
-                raise TypeError(f"{function.__name__} was given an array of another type")
-            return compiled(*arguments)
-
-        by_rule_type[type(arguments[1])] = checking if forms else compiled
-        return by_rule_type[type(arguments[1])]
+    dispatcher, entries = dispatcher_of(function), dict[type, Callable[..., Any]]()
 
     def call(*arguments: Any) -> Any:
-        return (by_rule_type.get(type(arguments[1])) or prepare(arguments))(*arguments)
+        family = type(arguments[1])
+        if family not in entries:
+            try:
+                entries[family] = entry_point(dispatcher, arguments)
+            except NotWorthCompilingError:
+                return POLICY.interpret(function, arguments)
+        return entries[family](*arguments)
 
     return cast("Callable[P, R]", call)
 

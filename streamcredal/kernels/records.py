@@ -1,5 +1,6 @@
 """The kernels for one record, packed as bytes, which Python makes faster than an array."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,58 +10,102 @@ from streamcredal.kernels.cells import add_record_to_cells, are_cells_full
 from streamcredal.kernels.counting import first_uncounted, remove_from_cells
 from streamcredal.kernels.coverage import settle, widen
 from streamcredal.kernels.families import AnyRule
-from streamcredal.kernels.jit import allocating_step, record_kernel
+from streamcredal.kernels.handles import Handle, record_kernel
+from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.slots import find_slots
 from streamcredal.kernels.stream import classify, learn, unlearn
 from streamcredal.kernels.table import CountTable
-from streamcredal.kernels.work import Work, new_work
+from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.vocabulary import UNSEEN
 
-LEARNT, RECUT_DUE, NO_ROOM = range(3)
+LEARNT, RECUT_DUE, NO_ROOM, NO_SLOT_YET = range(4)
+
+
+@step
+def _stamp(table: CountTable, work: Work, leader: int) -> None:
+    progress = table.progress[0]
+    work.stamp[0], work.stamp[1], work.stamp[2] = progress.seen, progress.edition, leader
+
+
+@step
+def _was_just_answered(table: CountTable, work: Work, values: Floats) -> bool:
+    """Say whether the scratch space holds this record's answer, from the counts as they are."""
+    progress, last = table.progress[0], work.slots.values
+    same = (work.stamp[0] == progress.seen) & (work.stamp[1] == progress.edition)
+    for f in range(len(values)):
+        same &= (values[f] == last[f]) | (math.isnan(values[f]) & math.isnan(last[f]))
+    return bool(same)
 
 
 @allocating_step
-def unpack(table: CountTable, rule: AnyRule, packed: bytes) -> tuple[Work, Any]:
-    """Return scratch space, with the record's slots found."""
-    work = new_work(table)
-    rows = np.frombuffer(packed, np.float64).reshape((len(table.features), 1))
-    find_slots(table, rows, 0, work.slots)
-    return work, families.new_own(table, rule)
+def _column(packed: bytes) -> Floats:
+    return np.frombuffer(packed, np.float64).reshape((len(packed) // 8, 1))
+
+
+@allocating_step
+def unpack(handle: Handle, packed: bytes) -> tuple[CountTable, AnyRule, Work, Any]:
+    """Return the table, its rule and scratch space, with the record's slots found."""
+    table, work = handle.table, handle.work
+    find_slots(table, _column(packed), 0, work.slots)
+    work.stamp[1] = 0  # which is no edition
+    return table, handle.rule, work, handle.own
 
 
 @record_kernel
-def classify_record(table: CountTable, rule: AnyRule, packed: bytes, answer: bytearray) -> None:
+def classify_record(handle: Handle, packed: bytes, answer: bytearray) -> None:
     """Set the bytes of `answer` that stand for the classes in the set."""
-    work, own = unpack(table, rule, packed)
+    table, rule, work, own = unpack(handle, packed)
     marks = np.frombuffer(answer, np.bool_)
-    if classify(table, rule, work, own, marks) != NO_LABEL and len(table.promises):
+    leader = classify(table, rule, work, own, marks)
+    if leader != NO_LABEL and len(table.promises):
         widen(table, work.odds, marks)
+    _stamp(table, work, leader)
 
 
 @record_kernel
-def guess_record(table: CountTable, rule: AnyRule, packed: bytes) -> tuple[int, Floats]:
-    """Return the best class, and each class's probability."""
-    work, own = unpack(table, rule, packed)
-    return families.predict(table, rule, work, own, np.int64(NO_LABEL)), work.probabilities
+def guess_record(handle: Handle, packed: bytes, probabilities: bytearray) -> int:
+    """Return the best class, and give each class's probability if there is room for them."""
+    table, rule, work, own = unpack(handle, packed)
+    best = families.predict(table, rule, work, own, np.int64(NO_LABEL))
+    wanted = np.frombuffer(probabilities, np.float64)
+    for c in range(len(wanted)):
+        wanted[c] = work.probabilities[c]
+    _stamp(table, work, best)
+    return int(best)
 
 
 @record_kernel
-def bound_record(table: CountTable, rule: AnyRule, packed: bytes) -> Floats:
+def bound_record(handle: Handle, packed: bytes) -> Floats:
     """Return the bounds on each posterior, as class × 2."""
-    work, own = unpack(table, rule, packed)
+    table, rule, work, own = unpack(handle, packed)
     intervals = np.empty((len(table.costs), 2))
     families.bound(table, rule, work, own, intervals)
     return intervals
 
 
+@step
+def _has_unseen(values: Floats) -> bool:
+    unseen = False
+    for f in range(len(values)):
+        unseen |= values[f] == UNSEEN
+    return unseen
+
+
 @record_kernel
-def learn_record(table: CountTable, rule: AnyRule, packed: bytes, label: int, verdict: int) -> int:
-    """Learn one record. Return LEARNT, RECUT_DUE, or NO_ROOM if the table needs upkeep first."""
-    progress, leader = table.progress[0], NO_LABEL
+def learn_record(handle: Handle, packed: bytes, label: int, verdict: int) -> int:
+    """Learn one record, or say what the table needs first. An answer just given is used again."""
+    table, rule, work, own = handle.table, handle.rule, handle.work, handle.own
+    progress, values = table.progress[0], np.frombuffer(packed, np.float64)
+    if _has_unseen(values):
+        return NO_SLOT_YET
     if progress.seen == progress.next_recut or are_cells_full(table):
         return NO_ROOM
-    work, own = unpack(table, rule, packed)
+    leader = work.stamp[2]
+    if not _was_just_answered(table, work, values):
+        find_slots(table, _column(packed), 0, work.slots)
+        leader = NO_LABEL
     if len(table.promises):
         answer = np.zeros(len(table.costs), np.bool_)
         leader = classify(table, rule, work, own, answer)
@@ -68,17 +113,17 @@ def learn_record(table: CountTable, rule: AnyRule, packed: bytes, label: int, ve
             settle(table, label, work.odds[label], answer[label], verdict)
         progress.debt_waived = False
     learn(table, rule, work, own, label, leader)
-    add_record_to_cells(table, work.slots.values, label, np.zeros(1, np.int64))
+    add_record_to_cells(table, work.slots.values, label, handle.hints)
     return RECUT_DUE if progress.seen == progress.next_recut else LEARNT
 
 
 @record_kernel
-def forget_record(table: CountTable, rule: AnyRule, packed: bytes, label: int, cells: bool) -> int:
+def forget_record(handle: Handle, packed: bytes, label: int, cells: bool) -> int:
     """Take a record out and return −1, or change nothing and return a feature that lacks it.
 
     Without `cells`, the caller knows that it was learnt, and will rebuild the cells.
     """
-    work, own = unpack(table, rule, packed)
+    table, rule, work, own = unpack(handle, packed)
     if cells:
         uncounted = first_uncounted(table, work.slots.values, work.slots, label)
         if uncounted >= 0:

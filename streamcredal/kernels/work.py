@@ -7,7 +7,7 @@ import numpy as np
 from streamcredal.kernels.jit import allocating_step
 from streamcredal.kernels.slots import Slots, new_slots
 from streamcredal.kernels.table import CountTable
-from streamcredal.schema.arrays import Floats
+from streamcredal.schema.arrays import Floats, Ints
 
 
 class Work(NamedTuple):
@@ -18,9 +18,11 @@ class Work(NamedTuple):
     probabilities: Floats
     at_stake: Floats  # for each class, the evidence that the missing features might have given
     divergence: Floats
+    stamp: Ints  # when the record was answered, by `seen` and `edition`, and its leader
 
 
 @allocating_step
 def new_work(table: CountTable) -> Work:
     block = np.empty((4, len(table.class_counts)))
-    return Work(new_slots(len(table.features)), block[0], block[1], block[2], block[3])
+    slots, stamp = new_slots(len(table.features)), np.zeros(3, np.int64)
+    return Work(slots, block[0], block[1], block[2], block[3], stamp)

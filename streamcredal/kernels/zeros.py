@@ -6,7 +6,7 @@ A feature's counts and missing counts must sum to the class counts. What is shor
 import numpy as np
 
 from streamcredal.kernels.cells import count_many, key_of, place_at
-from streamcredal.kernels.jit import record_kernel, step
+from streamcredal.kernels.jit import step, table_kernel
 from streamcredal.kernels.room import has_room
 from streamcredal.kernels.slots import first_at_least
 from streamcredal.kernels.table import CountTable, Structs
@@ -34,7 +34,7 @@ def _catch_up(table: CountTable, f: int, feature: Structs, hints: Ints) -> None:
             count_many(table, feature, 0.0, c, zeros, hints)
 
 
-@record_kernel
+@table_kernel
 def count_zeros(table: CountTable, features: bytes) -> bool:
     """Bring features up to date, each with room for one more cell; False if room runs out."""
     hints = np.zeros(1, np.int64)
@@ -49,7 +49,7 @@ def count_zeros(table: CountTable, features: bytes) -> bool:
     return True
 
 
-@record_kernel
+@table_kernel
 def records_at(table: CountTable, value: float) -> Ints:
     """Return how many records each feature has in the cell that begins at a number."""
     records, key = np.zeros(len(table.features), np.int64), key_of(value)
