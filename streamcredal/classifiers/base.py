@@ -356,8 +356,9 @@ def _finish_learning(
     while outcome in (records.NO_SLOT_YET, records.NO_ROOM):
         if outcome == records.NO_SLOT_YET:
             packed, _ = counts.admit(x, counts.classes[label])
-        recutting.recut_if_due(counts)
-        counts.make_room_for_cells()
+        else:
+            recutting.recut_if_due(counts)
+            counts.make_room_for_cells()
         outcome = records.learn_record(counts.handle, packed, label, verdict)
     if counts.window and (oldest := counts.window.push(packed, label)):
         records.forget_record(counts.handle, *oldest, False)

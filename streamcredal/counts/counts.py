@@ -374,11 +374,12 @@ class Counts:
     def most_cells(self) -> int:
         return int(self.table.features["cells"].max(initial=0))
 
-    def make_room_for_cells(self) -> None:
-        capacity = layout.capacity_of(self.table)
-        if self.most_cells < capacity:
+    def make_room_for_cells(self, needed: int = 0) -> None:
+        """Leave each feature room for one cell more than it has, or is about to need."""
+        needed = max(needed, self.most_cells)
+        if needed < layout.capacity_of(self.table):
             return
-        if capacity > MAX_CELLS:
+        if needed > MAX_CELLS:
             with suppress(LimitError):  # a quarter more spares the kernels from stopping often
-                self.grow(Growth(cells=capacity + capacity // 4))
-        self.grow(Growth(cells=capacity))
+                self.grow(Growth(cells=needed + needed // 4))
+        self.grow(Growth(cells=needed))

@@ -1,19 +1,18 @@
 """Redrawing the numeric features' bins: when it is due, and all that goes with it."""
 
 import math
-from itertools import compress
 
 import numpy as np
 
 from streamcredal.counts import keys, layout, selection, weights
 from streamcredal.counts.counts import FIRST_PATIENCE, Counts
-from streamcredal.counts.declarations import Growth
+from streamcredal.counts.filling import fill_cells
 from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import choose_pairs
-from streamcredal.counts.window import rebuild_cells
 from streamcredal.kernels import cuts
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.cuts import Bins
+from streamcredal.kernels.sorted_cells import empty_cells
 
 _LONGEST_GAP = 20_000
 _SETTLING = 20
@@ -90,12 +89,9 @@ def find_bins(counts: Counts) -> Bins:
 def refresh_cells(counts: Counts) -> None:
     """Bring a window's cells up to date. Between recuts they keep its expired records."""
     if counts.window:
-        held = counts.window.contents(len(counts.positions))
-        numeric = compress(counts.positions, counts.table.features["numeric"])
-        growth = Growth()
-        counts.plan_cells(growth, {name: held.rows[counts.positions[name]] for name in numeric})
-        counts.grow(growth)
-        rebuild_cells(counts.table, held)
+        # Taking records out would never make the grid finer again.
+        empty_cells(counts.table)
+        fill_cells(counts, *counts.window.contents(len(counts.positions)))
 
 
 def select(counts: Counts) -> None:

@@ -247,7 +247,7 @@ class SparseCounts(Counts):
             raise layout.too_large(classes, features)
         return layout.with_free_cells(table, 1 + table.features["grid"].max(initial=-1), cells)
 
-    def make_room_for_cells(self) -> None:
+    def make_room_for_cells(self, needed: int = 0) -> None:
         free = len(self._roomy.cell_keys) + FIRST_ROOM
         self._roomy = layout.with_free_cells(self._roomy, 0, free)
         if self._whole is not None:  # a batch may be under way, whose cells lag behind its bins

@@ -6,8 +6,8 @@ import numpy as np
 
 from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts
+from streamcredal.counts.filling import fill_cells
 from streamcredal.errors import InputError
-from streamcredal.kernels.cells import add_to_cells
 from streamcredal.kernels.records import forget_record
 from streamcredal.kernels.stream import Extras, Outputs, run_records
 from streamcredal.kernels.table import Batch
@@ -43,10 +43,7 @@ def run_batch(
 
 def _run_to_recut(counts: Counts, batch: Batch, verdicts: Ints, start: int, out: Outputs) -> int:
     stop = run_records(counts.table, counts.rule, batch, Extras(verdicts, _NO_RECORDS), start, out)
-    if len(counts.table.cell_shifts) and stop > start:
-        done, values = 0, len(batch.rows) * (stop - start)
-        while (done := add_to_cells(counts.table, *batch, start, stop, done)) < values:
-            counts.make_room_for_cells()
+    fill_cells(counts, batch.rows[:, start:stop], batch.labels[start:stop])
     return stop
 
 

@@ -1,71 +1,73 @@
 """The last N coded records, kept so that they can be taken out of the counts again."""
 
-import math
-import struct
-from collections import deque
-from collections.abc import Iterable
-from itertools import islice
-
 import numpy as np
 
-from streamcredal.kernels.cells import refill_cells
-from streamcredal.kernels.table import Batch, CountTable
+from streamcredal.kernels.table import Batch
 from streamcredal.schema.labels import NO_LABEL
-
-_MISSING = struct.pack("d", math.nan)
 
 
 class Window:
+    """The records are the columns `_start` to `_stop` of a matrix, which has room for as many more.
+
+    A feature that came later than a record was missing from it.
+    """
+
     def __init__(self, size: int) -> None:
         self.size = size
         self.stride = 1 + size // 4  # the most records between recuts; never more than `size`
-        # Each is packed as wide as the table then was: later features were missing from it.
-        self._records: deque[tuple[bytes, int]] = deque(maxlen=size)
+        self._rows, self._labels = np.zeros((0, 0)), np.zeros(0, np.int64)
+        self._start = self._stop = 0
+
+    def _make_room(self, features: int, records: int) -> None:
+        if features == len(self._rows) and self._stop + records <= len(self._labels):
+            return
+        held = self._stop - self._start
+        rows = np.full((features, 2 * held + records), np.nan)
+        labels = np.full(rows.shape[1], NO_LABEL)
+        rows[: len(self._rows), :held] = self._rows[:, self._start : self._stop]
+        labels[:held] = self._labels[self._start : self._stop]
+        self._rows, self._labels, self._start, self._stop = rows, labels, 0, held
 
     def push(self, packed: bytes, label: int) -> tuple[bytes, int] | None:
-        """Add a record, and return the one that it pushes out, as wide as the new one."""
-        oldest = self._records[0] if len(self._records) == self.size else None
-        self._records.append((packed, label))
-        return oldest and (_widened(oldest[0], len(packed) // 8), oldest[1])
+        """Add a record, and return the one that it pushes out."""
+        self._make_room(len(packed) // 8, 1)
+        self._rows[:, self._stop], self._labels[self._stop] = np.frombuffer(packed), label
+        self._stop += 1
+        if self._stop - self._start <= self.size:
+            return None
+        self._start += 1
+        return self._rows[:, self._start - 1].tobytes(), self._labels.item(self._start - 1)
 
     def extend(self, batch: Batch) -> None:
-        rows = map(np.ndarray.tobytes, batch.rows.T)
-        pairs = zip(rows, batch.labels.tolist(), strict=True)
-        self._records.extend(pair for pair in pairs if pair[1] != NO_LABEL)
+        rows, labels = batch.take(np.flatnonzero(batch.labels != NO_LABEL))
+        self._make_room(len(rows), len(labels))
+        added = slice(self._stop, self._stop + len(labels))
+        self._rows[:, added], self._labels[added] = rows, labels
+        self._start, self._stop = max(self._start, added.stop - self.size), added.stop
 
     def expiring(self, batch: Batch) -> Batch:
         """Return the record that each of a batch's would push out. It holds at most `size`."""
-        pushers = np.flatnonzero(batch.labels != NO_LABEL)[self.size - len(self._records) :]
-        oldest = _as_batch(islice(self._records, len(pushers)), len(batch.rows))
+        rows, labels = self.contents(len(batch.rows))
+        pushers = np.flatnonzero(batch.labels != NO_LABEL)[self.size - len(labels) :]
         expiring = Batch(np.empty(batch.rows.shape), np.full(len(batch.labels), NO_LABEL))
-        expiring.rows[:, pushers], expiring.labels[pushers] = oldest
+        expiring.rows[:, pushers] = rows[:, : len(pushers)]
+        expiring.labels[pushers] = labels[: len(pushers)]
         return expiring
 
     def contents(self, features: int) -> Batch:
-        return _as_batch(self._records, features)
+        """Return a view of the records, the oldest first."""
+        self._make_room(features, 0)
+        held = slice(self._start, self._stop)
+        return Batch(self._rows[:, held], self._labels[held])
 
     def remove(self, packed: bytes, label: int) -> bool:
         """Drop the oldest record like this one, and say whether there was one."""
         row = np.frombuffer(packed).reshape(-1, 1)
         rows, labels = self.contents(len(row))
         alike = ((rows == row) | (np.isnan(rows) & np.isnan(row))).all(axis=0) & (labels == label)
-        if alike.any():
-            del self._records[int(alike.argmax())]
-        return bool(alike.any())
-
-
-def rebuild_cells(table: CountTable, held: Batch) -> None:
-    """Count the cells afresh: taking records out would never make their grid finer again."""
-    rows, labels = held
-    refill_cells(table, rows, labels, np.where(np.isnan(rows), 0, rows).argsort(axis=1))
-
-
-def _widened(packed: bytes, features: int) -> bytes:
-    return packed + _MISSING * (features - len(packed) // 8)
-
-
-def _as_batch(records: Iterable[tuple[bytes, int]], features: int) -> Batch:
-    listed = list(records)
-    joined = b"".join([p if len(p) == 8 * features else _widened(p, features) for p, _ in listed])
-    rows = np.frombuffer(joined).reshape(len(listed), features)
-    return Batch(rows.T.copy(), np.array([label for _, label in listed], np.int64))
+        if not alike.any():
+            return False
+        older = int(alike.argmax())
+        rows[:, 1 : older + 1], labels[1 : older + 1] = rows[:, :older], labels[:older]
+        self._start += 1
+        return True

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.jit import kernel, long_kernel, slow_step, step
+from streamcredal.kernels.jit import kernel, slow_step, step
 from streamcredal.kernels.room import has_room
 from streamcredal.kernels.slots import first_at_least
 from streamcredal.kernels.table import BINADES, LEAST_CAP, MAX_CELLS, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
-from streamcredal.schema.labels import NO_LABEL
 
 _MAGNITUDE = 2**63 - 1
 _MANTISSA_BITS = 52
@@ -65,7 +64,7 @@ def _binade_end(keys: Ints, cell: int, cells: int) -> int:
 
 
 @slow_step
-def _rejoin(table: CountTable, feature: Structs, start: int) -> None:
+def rejoin(table: CountTable, feature: Structs, start: int) -> None:
     """Apply raised shifts to the cells from `start` on, which joins neighbours exactly."""
     keys, places = table.cell_keys[feature.first :], table.cell_places[feature.first :]
     counts, kept = table.cell_counts[feature.first :], start
@@ -85,23 +84,25 @@ def _rejoin(table: CountTable, feature: Structs, start: int) -> None:
 
 
 @slow_step
-def _raise_shift(table: CountTable, feature: Structs, start: int, stop: int) -> None:
+def _raise_shift(table: CountTable, feature: Structs, keys: Ints) -> None:
     """Find the least shift that leaves one binade's cells within the cap."""
-    keys = table.cell_keys[feature.first :]
-    shift, cells = shift_at(table, feature, keys[start]), stop - start
-    while cells > feature.cap:
-        shift, cells = shift + 1, 1
-        for cell in range(start + 1, stop):
-            cells += (keys[cell] ^ keys[cell - 1]) >> shift != 0
-        _set_shift(table, feature, keys[start], shift, shift)
+    if len(keys) <= feature.cap:
+        return
+    too_fine, enough = shift_at(table, feature, keys[0]), _MANTISSA_BITS
+    while too_fine + 1 < enough:
+        shift, cells = (too_fine + enough) // 2, 1
+        for cell in range(len(keys) - 1):
+            cells += (keys[cell] ^ keys[cell + 1]) >> shift != 0
+        too_fine, enough = (shift, enough) if cells > feature.cap else (too_fine, shift)
+    _set_shift(table, feature, keys[0], enough, enough)
 
 
 @slow_step
-def _load(table: CountTable, feature: Structs) -> int:
+def load_of(table: CountTable, feature: Structs, keys: Ints) -> int:
     """Sum each binade's distinct values, up to the cap. Unlike the cells, this only grows."""
-    keys, load, start = table.cell_keys[feature.first :], 0, 0
-    while start < feature.cells:
-        stop = _binade_end(keys, start, feature.cells)
+    load = start = 0
+    while start < len(keys):
+        stop = _binade_end(keys, start, len(keys))
         is_exact = shift_at(table, feature, keys[start]) == 0
         load += min(stop - start, feature.cap) if is_exact else feature.cap
         start = stop
@@ -109,18 +110,23 @@ def _load(table: CountTable, feature: Structs) -> int:
 
 
 @slow_step
-def _fit(table: CountTable, feature: Structs) -> None:
-    """Lower the cap as far as is due, and bring every binade within it."""
-    feature.load = _load(table, feature)
+def fit_grid(table: CountTable, feature: Structs, keys: Ints) -> None:
+    """Lower the cap as far as these cells make due, and bring every binade's shift within it."""
+    feature.load = load_of(table, feature, keys)
     while feature.load > MAX_CELLS and feature.cap > LEAST_CAP:
         feature.cap //= 2
-        feature.load = _load(table, feature)
+        feature.load = load_of(table, feature, keys)
     start = 0
-    while start < feature.cells:
-        stop = _binade_end(table.cell_keys[feature.first :], start, feature.cells)
-        _raise_shift(table, feature, start, stop)
+    while start < len(keys):
+        stop = _binade_end(keys, start, len(keys))
+        _raise_shift(table, feature, keys[start:stop])
         start = stop
-    _rejoin(table, feature, 0)
+
+
+@slow_step
+def _fit(table: CountTable, feature: Structs) -> None:
+    fit_grid(table, feature, table.cell_keys[feature.first :][: feature.cells])
+    rejoin(table, feature, 0)
 
 
 @slow_step
@@ -130,8 +136,8 @@ def _fit_new_cell(table: CountTable, feature: Structs, key: int) -> None:
         start = first_at_least(keys, 0, feature.cells, key >> _MANTISSA_BITS << _MANTISSA_BITS)
         stop = _binade_end(keys, start, feature.cells)
     if stop - start > feature.cap:
-        _raise_shift(table, feature, start, stop)
-        _rejoin(table, feature, start)
+        _raise_shift(table, feature, keys[start:stop])
+        rejoin(table, feature, start)
     elif shift_at(table, feature, key) == 0:
         feature.load += 1
     if feature.load > MAX_CELLS and feature.cap > LEAST_CAP:
@@ -152,19 +158,13 @@ def _open_cell(table: CountTable, feature: Structs, cell: int, key: int, member:
 
 
 @step
-def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints: Ints) -> np.uint64:
-    """Find or open a key's cell. `hints` is a hash table of where cells were, right or wrong."""
+def _place_of(table: CountTable, feature: Structs, key: int, member: int) -> np.uint64:
+    """Find or open a key's cell."""
     keys, shift = table.cell_keys[feature.first :], shift_at(table, feature, key)
-    short = key >> shift
-    hint, key = (
-        np.uint64((short ^ (short >> 13) ^ (short >> 32)) & (len(hints) - 1)),
-        short << shift,
-    )
-    cell = hints[hint]
-    if cell >= feature.cells or keys[np.uint64(cell)] != key:
-        hints[hint] = cell = first_at_least(keys, 0, feature.cells, key)
-        if cell == feature.cells or keys[cell] != key:
-            _open_cell(table, feature, cell, key, member)
+    key = key >> shift << shift
+    cell = first_at_least(keys, 0, feature.cells, key)
+    if cell == feature.cells or keys[np.uint64(cell)] != key:
+        _open_cell(table, feature, cell, key, member)
     place = place_at(table, feature, cell)
     if table.cell_members[place] != member:
         table.cell_members[place] = SEVERAL
@@ -172,41 +172,20 @@ def _place_of(table: CountTable, feature: Structs, key: int, member: int, hints:
 
 
 @step
-def count_many(
-    table: CountTable, feature: Structs, value: float, label: int, records: int, hints: Ints
-) -> None:
-    if label != NO_LABEL and not math.isnan(value):
+def count_many(table: CountTable, feature: Structs, value: float, label: int, records: int) -> None:
+    if not math.isnan(value):
         member, cells = key_of(value), feature.cells
-        place = _place_of(table, feature, member, member, hints)
+        place = _place_of(table, feature, member, member)
         table.cell_counts[place, np.uint64(label)] += records
         if feature.cells > cells:
             _fit_new_cell(table, feature, member)
 
 
-@long_kernel
-def add_to_cells(
-    table: CountTable, rows: Floats, labels: Ints, start: int, stop: int, done: int
-) -> int:
-    """Count the labelled records from `start` to `stop`, a feature at a time to stay in cache.
-
-    Go on after the first `done` values, and return how many are done, which is not all of them
-    if a feature's cells are full.
-    """
-    hints, records = np.zeros(4096, np.int64), stop - start
-    for f in range(done // records, len(table.features)):
-        feature, first = table.features[f], start + max(done - f * records, 0)
-        for i in range(first, stop if feature.numeric else first):
-            if not has_room(table, feature):
-                return f * records + i - start
-            count_many(table, feature, rows[f, np.uint64(i)], labels[np.uint64(i)], 1, hints)
-    return len(table.features) * records
-
-
 @step
-def add_record_to_cells(table: CountTable, values: Floats, label: int, hints: Ints) -> None:
+def add_record_to_cells(table: CountTable, values: Floats, label: int) -> None:
     for f in range(len(table.features)):
         if table.features[f].numeric:
-            count_many(table, table.features[f], values[f], label, 1, hints)
+            count_many(table, table.features[f], values[f], label, 1)
 
 
 @step
@@ -231,38 +210,22 @@ class Cells(NamedTuple):
 @kernel
 def absorb_cells(table: CountTable, f: int, other: Cells) -> None:
     """Add another model's cells to a feature's, each binade on the coarser of the two grids."""
-    feature, hints = table.features[f], np.zeros(1, np.int64)
+    feature = table.features[f]
     is_merge = feature.cells > 0  # or else the cells are taken exactly as they were stored
     feature.cap = min(feature.cap, other.cap)
     for cell in range(len(other.keys)):
         if other.shifts[cell] > shift_at(table, feature, other.keys[cell]):
             _set_shift(table, feature, other.keys[cell], other.shifts[cell], other.shifts[cell])
-    _rejoin(table, feature, 0)
+    rejoin(table, feature, 0)
     for cell in range(len(other.keys)):
-        if not has_room(table, feature) and is_merge:
+        if not has_room(table, feature, 1) and is_merge:
             _fit(table, feature)
-        place = _place_of(table, feature, other.keys[cell], other.members[cell], hints)
+        place = _place_of(table, feature, other.keys[cell], other.members[cell])
         for c in range(other.counts.shape[1]):
             table.cell_counts[place, c] += other.counts[cell, c]
     if is_merge:
         _fit(table, feature)
-    feature.load = _load(table, feature)
-
-
-@kernel
-def refill_cells(table: CountTable, rows: Floats, labels: Ints, orders: Ints) -> None:
-    """Empty the cells, and count these records on the finest grid. In order, no cell must move."""
-    hints = np.zeros(1, np.int64)
-    for f in range(len(table.features)):
-        feature = table.features[f]
-        if not feature.numeric:
-            continue
-        for cell in range(feature.cells):
-            table.cell_counts[place_at(table, feature, cell)] = 0
-        feature.cells, feature.load, feature.cap = 0, 0, MAX_CELLS
-        table.cell_shifts[feature.grid] = 0
-        for i in orders[f]:
-            count_many(table, feature, rows[f, i], labels[i], 1, hints)
+    feature.load = load_of(table, feature, table.cell_keys[feature.first :][: feature.cells])
 
 
 @step
@@ -296,6 +259,6 @@ def remove_from_cell(table: CountTable, feature: Structs, cell: int, c: int) -> 
     for later in range(cell, feature.cells):
         keys[later], places[later] = keys[later + 1], places[later + 1]
     places[feature.cells] = place
-    feature.load = _load(table, feature)
+    feature.load = load_of(table, feature, table.cell_keys[feature.first :][: feature.cells])
     if feature.cells == 0:
         feature.cap = MAX_CELLS

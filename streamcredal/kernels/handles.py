@@ -6,9 +6,9 @@ numba takes longer to unpack a table's arrays, one by one, than to classify a re
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
-import numpy as np
-from numba.core.types import StructRef
+from numba.core import types
 from numba.experimental import structref
+from numba.extending import intrinsic, overload
 
 from streamcredal.kernels import families
 from streamcredal.kernels.compiling import NotWorthCompilingError
@@ -16,14 +16,13 @@ from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import POLICY, dispatcher_of, entry_point
 from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.work import Work, new_work
-from streamcredal.schema.arrays import Ints
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 @structref.register
-class PointerType(StructRef):  # type: ignore[misc]
+class PointerType(types.StructRef):  # type: ignore[misc]
     pass
 
 
@@ -31,13 +30,13 @@ class Pointer(structref.StructRefProxy):  # type: ignore[misc]
     """A `Handle` as compiled code has it."""
 
 
-structref.define_proxy(Pointer, PointerType, ["table", "rule", "work", "own", "hints"])
+structref.define_proxy(Pointer, PointerType, ["table", "rule", "work", "own"])
 
 
 @dispatcher_of
 def _new_pointer(table: CountTable, rule: AnyRule) -> Any:
     own = families.new_own(table, rule)
-    return Pointer(table, rule, new_work(table), own, np.zeros(1, np.int64))
+    return Pointer(table, rule, new_work(table), own)
 
 
 _pointer_makers: dict[type, Callable[..., Any]] = {}
@@ -70,9 +69,38 @@ class Handle:
     def own(self) -> Any:
         return families.new_own(self.table, self.rule)
 
-    @property
-    def hints(self) -> Ints:
-        return np.zeros(1, np.int64)
+
+def contents(handle: Handle) -> tuple[CountTable, AnyRule, Work, Any]:
+    """Return a handle's table, rule and scratch space, which must not outlive the call."""
+    return handle.table, handle.rule, handle.work, handle.own
+
+
+@overload(contents, jit_options={"forceinline": True})
+def _compiled_contents(handle: Any) -> Callable[..., Any]:
+    def borrow(handle: Any) -> Any:
+        return _borrowed((handle.table, handle.rule, handle.work, handle.own))
+
+    return borrow
+
+
+@intrinsic
+def _borrowed(_: Any, arrays: Any) -> Any:
+    """Disown some nested tuples of arrays, as counting references would double a kernel's time."""
+
+    def disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            items = [(item, builder.extract_value(value, i)) for i, item in enumerate(kind)]
+            return context.make_tuple(builder, kind, [disown(context, builder, *i) for i in items])
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        return value
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return disown(context, builder, arrays, *arguments)
+
+    return arrays(arrays), generate
 
 
 def record_kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -10,7 +10,7 @@ from streamcredal.kernels.cells import add_record_to_cells, are_cells_full
 from streamcredal.kernels.counting import first_uncounted, remove_from_cells
 from streamcredal.kernels.coverage import settle, widen
 from streamcredal.kernels.families import AnyRule
-from streamcredal.kernels.handles import Handle, record_kernel
+from streamcredal.kernels.handles import Handle, contents, record_kernel
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.slots import find_slots
 from streamcredal.kernels.stream import classify, learn, unlearn
@@ -47,10 +47,10 @@ def _column(packed: bytes) -> Floats:
 @allocating_step
 def unpack(handle: Handle, packed: bytes) -> tuple[CountTable, AnyRule, Work, Any]:
     """Return the table, its rule and scratch space, with the record's slots found."""
-    table, work = handle.table, handle.work
+    table, rule, work, own = contents(handle)
     find_slots(table, _column(packed), 0, work.slots)
     work.stamp[1] = 0  # which is no edition
-    return table, handle.rule, work, handle.own
+    return table, rule, work, own
 
 
 @record_kernel
@@ -96,7 +96,7 @@ def _has_unseen(values: Floats) -> bool:
 @record_kernel
 def learn_record(handle: Handle, packed: bytes, label: int, verdict: int) -> int:
     """Learn one record, or say what the table needs first. An answer just given is used again."""
-    table, rule, work, own = handle.table, handle.rule, handle.work, handle.own
+    table, rule, work, own = contents(handle)
     progress, values = table.progress[0], np.frombuffer(packed, np.float64)
     if _has_unseen(values):
         return NO_SLOT_YET
@@ -113,7 +113,7 @@ def learn_record(handle: Handle, packed: bytes, label: int, verdict: int) -> int
             settle(table, label, work.odds[label], answer[label], verdict)
         progress.debt_waived = False
     learn(table, rule, work, own, label, leader)
-    add_record_to_cells(table, work.slots.values, label, handle.hints)
+    add_record_to_cells(table, work.slots.values, label)
     return RECUT_DUE if progress.seen == progress.next_recut else LEARNT
 
 

@@ -25,6 +25,9 @@ def _move(table: CountTable, feature: Structs) -> bool:
 
 
 @step
-def has_room(table: CountTable, feature: Structs) -> bool:
-    """Say whether a feature can take one more cell, having doubled its room if need be."""
-    return bool(feature.cells < feature.room or _move(table, feature))
+def has_room(table: CountTable, feature: Structs, more: int) -> bool:
+    """Say whether a feature can take more cells, having doubled its room as often as need be."""
+    while feature.cells + more > feature.room:
+        if not _move(table, feature):
+            return False
+    return True

@@ -21,7 +21,7 @@ def _count_in_bin(table: CountTable, start: int, stop: int, c: int, zeros: int) 
 
 
 @step
-def _catch_up(table: CountTable, f: int, feature: Structs, hints: Ints) -> None:
+def _catch_up(table: CountTable, f: int, feature: Structs) -> None:
     for c in range(len(table.class_counts)):
         zeros = table.class_counts[c] - table.missing[f, c]
         for slot in range(feature.start, feature.stop):
@@ -31,20 +31,19 @@ def _catch_up(table: CountTable, f: int, feature: Structs, hints: Ints) -> None:
             _count_in_bin(table, feature.start, feature.stop, c, zeros)
             if feature.end > feature.stop:
                 _count_in_bin(table, feature.stop, feature.end, c, zeros)
-            count_many(table, feature, 0.0, c, zeros, hints)
+            count_many(table, feature, 0.0, c, zeros)
 
 
 @table_kernel
 def count_zeros(table: CountTable, features: bytes) -> bool:
     """Bring features up to date, each with room for one more cell; False if room runs out."""
-    hints = np.zeros(1, np.int64)
     for f in np.frombuffer(features, np.int64):
         feature = table.features[f]
         if feature.numeric:
-            if not has_room(table, feature):
+            if not has_room(table, feature, 1):
                 return False
-            _catch_up(table, f, feature, hints)
-            if not has_room(table, feature):
+            _catch_up(table, f, feature)
+            if not has_room(table, feature, 1):
                 return False
     return True
 
