@@ -8,12 +8,12 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from numba.core import types
 from numba.experimental import structref
-from numba.extending import intrinsic, overload
 
 from streamcredal.kernels import families
 from streamcredal.kernels.compiling import NotWorthCompilingError
 from streamcredal.kernels.families import AnyRule
-from streamcredal.kernels.jit import POLICY, dispatcher_of, entry_point
+from streamcredal.kernels.intrinsics import borrowed
+from streamcredal.kernels.jit import POLICY, allocating_step, dispatcher_of, entry_point
 from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.work import Work, new_work
 
@@ -70,37 +70,10 @@ class Handle:
         return families.new_own(self.table, self.rule)
 
 
+@allocating_step
 def contents(handle: Handle) -> tuple[CountTable, AnyRule, Work, Any]:
     """Return a handle's table, rule and scratch space, which must not outlive the call."""
-    return handle.table, handle.rule, handle.work, handle.own
-
-
-@overload(contents, jit_options={"forceinline": True})
-def _compiled_contents(handle: Any) -> Callable[..., Any]:
-    def borrow(handle: Any) -> Any:
-        return _borrowed((handle.table, handle.rule, handle.work, handle.own))
-
-    return borrow
-
-
-@intrinsic
-def _borrowed(_: Any, arrays: Any) -> Any:
-    """Disown some nested tuples of arrays, as counting references would double a kernel's time."""
-
-    def disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.BaseTuple):
-            items = [(item, builder.extract_value(value, i)) for i, item in enumerate(kind)]
-            return context.make_tuple(builder, kind, [disown(context, builder, *i) for i in items])
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
-        return value
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return disown(context, builder, arrays, *arguments)
-
-    return arrays(arrays), generate
+    return borrowed((handle.table, handle.rule, handle.work, handle.own))
 
 
 def record_kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamcredal.kernels.intrinsics import pick
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.table import MISTRUST, NO_SLOT, UNSEEN_SLOT, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
@@ -35,7 +36,7 @@ def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) 
     length = stop - start
     while length > 1:
         half = length >> 1
-        start += half * (ordered[np.uint64(start + half - 1)] < value)
+        start = pick(ordered[np.uint64(start + half - 1)] < value, start + half, start)
         length -= half
     return int(start + (length == 1 and ordered[np.uint64(start)] < value))
 
@@ -68,8 +69,8 @@ def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
         else:
             slot = feature.start + int(value if present else 0.0)
         slots.values[f] = value
-        slots.counted[f] = slot if present else NO_SLOT
-        slots.trusted[f] = slot if present & (not doubtful) else NO_SLOT
+        slots.counted[f] = pick(present, slot, NO_SLOT)
+        slots.trusted[f] = pick(present & (not doubtful), slot, NO_SLOT)
 
 
 @step

@@ -1,0 +1,64 @@
+"""Two things that must be said to the compiler directly. In plain Python they change nothing."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from llvmlite import ir
+from numba.core import types
+from numba.extending import intrinsic, overload
+
+T = TypeVar("T")
+
+
+def pick(condition: bool, if_true: int, if_false: int) -> int:
+    """Choose without a branch, where the condition is too random for the processor to guess."""
+    return if_true if condition else if_false
+
+
+@intrinsic
+def _select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        condition, if_true, if_false = arguments
+        # A mask goes through empty assembly code, or LLVM would make a branch of it after all.
+        mask = builder.sext(condition, if_true.type)
+        mask = builder.asm(ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False)
+        return builder.xor(if_false, builder.and_(mask, builder.xor(if_true, if_false)))
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@overload(pick, jit_options={"_nrt": False, "forceinline": True})
+def _compiled_pick(condition, if_true, if_false) -> Callable[..., Any]:  # type: ignore[no-untyped-def]
+    return lambda condition, if_true, if_false: _select(condition, if_true, if_false)  # noqa: PLW0108
+
+
+def borrowed(arrays: T) -> T:
+    """Return nested tuples of arrays whose references are not counted, and so must not be kept.
+
+    Counting them would double the time of a kernel that takes one record.
+    """
+    return arrays
+
+
+def _disowned(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        items = [(item, builder.extract_value(value, i)) for i, item in enumerate(kind)]
+        return context.make_tuple(builder, kind, [_disowned(context, builder, *i) for i in items])
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = array.meminfo.type(None)
+        return array._getvalue()
+    return value
+
+
+@intrinsic
+def _disown(_: Any, arrays: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _disowned(context, builder, arrays, *arguments)
+
+    return arrays(arrays), generate
+
+
+@overload(borrowed, inline="always")
+def _compiled_borrowed(arrays) -> Callable[..., Any]:  # type: ignore[no-untyped-def]
+    return lambda arrays: _disown(arrays)  # noqa: PLW0108
