@@ -19,7 +19,7 @@ class Wanted(Enum):
     BEST = ("best",)
     PROBABILITIES = ("best", "probabilities")
     GAPS = ("fates",)
-    REPLIES = ("sets", "best", "fates")
+    REPLIES = ("sets", "best", "probabilities", "fates")
 
 
 @dataclass(frozen=True)
