@@ -17,6 +17,7 @@ from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.labels import NO_LABEL
 
 _ODD_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_PROBABILITY_DIGITS = 4
 
 
 class Reply(msgspec.Struct, tag_field="event", omit_defaults=True, gc=False):
@@ -41,6 +42,7 @@ class Prediction(Reply, tag="prediction"):
     model: str | None = None
     censored: list[str] = []  # sent as a bound, such as "<5", and counted as missing
     unreadable: list[str] = []  # sent as other text in place of a number, likewise
+    probability: float | None = None  # of the best guess
     next_tests: list[NextTest] | None = None  # on request, if the set has several classes
 
 
@@ -62,6 +64,10 @@ class Outcome(Notice, tag="outcome"):
     offset: int
     waiting: int
     config: str
+    # Of that same answer. An earlier release did not store the first two.
+    best: Any = None
+    probability: float | None = None
+    answered: str | None = None  # its time
 
 
 class EarlyLabel(Notice, tag="early_label"):
@@ -141,6 +147,13 @@ def _names_by_row(names: Sequence[Any], marks: Bools) -> list[list[Any]]:
     return [lists[pattern] for pattern in patterns]
 
 
+def _best_probabilities(answers: Answers) -> list[float | None]:
+    rows = np.flatnonzero(answers.best != NO_LABEL)
+    stated = np.full(len(answers.best), None)
+    stated[rows] = answers.probabilities[rows, answers.best[rows]].round(_PROBABILITY_DIGITS)
+    return list(stated.tolist())
+
+
 def predictions(
     answers: Answers,
     ids: Sequence[Any],
@@ -178,5 +191,6 @@ def predictions(
             version.digests(learnt),
             repeat([]),
             repeat([]),
+            _best_probabilities(answers),
         )
     )

@@ -47,12 +47,13 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.file and arguments.file.lower().endswith(".csv"):
         raise InputError("--file follows JSON Lines; write the predictions as .jsonl")
     from streamcredal.monitor import feeds
+    from streamcredal.monitor.file_feed import follow_file
     from streamcredal.monitor.live import Live
     from streamcredal.service import load_config
 
     if arguments.file:
         live = Live(Path(arguments.file).name, arguments.window, arguments.stall)
-        serve_page(live, arguments, lambda stop: feeds.follow_file(live, arguments.file, stop))
+        serve_page(live, arguments, lambda stop: follow_file(live, arguments.file, stop))
     else:
         config = load_config(arguments.config)
         live = Live(config.kafka.group, arguments.window, arguments.stall)

@@ -12,8 +12,10 @@ from streamcredal.cli.notices import announce_compiling, notify_set_aside, progr
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
+    from streamcredal.classifiers.interface import Model
     from streamcredal.evaluate import Curve
     from streamcredal.evaluate.file_run import FileRun, Listener
+    from streamcredal.monitor.report import RunReport
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--predictions", metavar="OUT", help="write each row's answer, as .jsonl or .csv")
     add("--explain", action="store_true", help="add each row's explanation to --predictions")
     add("--curve", metavar="OUT", help="write the indeterminacy curve, as .png, .svg or .csv")
-    add("--report", metavar="OUT.html", help="write the monitor's charts as one file")
+    add("--report", metavar="OUT.html", help="write the run's figures and charts as one page")
     add("--save", metavar="OUT", help="save the model")
     add("--json", action="store_true", help="print the figures as one JSON object")
 
@@ -69,7 +71,12 @@ def main(arguments: argparse.Namespace) -> None:
 
     start = StartingPoint(arguments)
     with ExitStack() as stack:
-        listeners = list(_listeners(arguments, stack))
+        listeners, report = list(_listeners(arguments, stack)), None
+        if arguments.report:
+            from streamcredal.monitor.report import RunReport
+
+            report = RunReport()
+            listeners.append(report.take)
         with open_table(arguments.file, start.file_options()) as table:
             model = start.model_for(table)
             chunks, whole = table.chunks(), None
@@ -84,6 +91,8 @@ def main(arguments: argparse.Namespace) -> None:
             with progress("Classifying", table.rows) as advance:
                 for chunk in chunks:
                     run.feed(chunk)
+                    if report:
+                        report.keep_latest(chunk)
                     advance(chunk.features.length)
         curve = run.curve()
         if arguments.orders and whole:
@@ -98,6 +107,8 @@ def main(arguments: argparse.Namespace) -> None:
                 )
         if arguments.curve:
             curve.save(arguments.curve, f"Indeterminacy curve of {Path(arguments.file).name}")
+        if report:
+            _save_report(report, model, arguments)
         if arguments.save:
             model.save(arguments.save)
     notify_set_aside(run.out_of_range, run.drifted)
@@ -113,10 +124,20 @@ def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Lis
         from streamcredal.evaluate.file_run import prediction_writer
 
         yield stack.enter_context(prediction_writer(arguments.predictions, arguments.explain))
-    if arguments.report:
-        from streamcredal.monitor.report import report_writer
 
-        yield stack.enter_context(report_writer(arguments.report, Path(arguments.file).name))
+
+def _save_report(report: "RunReport", model: "Model", arguments: argparse.Namespace) -> None:
+    from streamcredal.report.provenance import Provenance
+    from streamcredal.service import load_config
+
+    costs = load_config(arguments.config).service.test_costs if arguments.config else {}
+    target = str(model.rules.target)
+    facts = Provenance(Path(arguments.file).name, target, {model.kind: model.settings}).facts()
+    if arguments.shuffle is not None:
+        facts.append(("Order", f"shuffled with seed {arguments.shuffle}"))
+    if earlier := arguments.model or arguments.config:
+        facts.append(("Started from", Path(earlier).name))
+    report.save(arguments.report, Path(arguments.file).name, facts, model, costs)
 
 
 def _print_summary(name: str, run: "FileRun", curve: "Curve") -> None:

@@ -71,7 +71,7 @@ class FileRun:
             each.append(self.model.run(batch.take(np.array([row])), Wanted.REPLIES))
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(answers, name) for answers in each])
-            for name in ("labels", "sets", "best", "fates")
+            for name in ("labels", "sets", "best", "probabilities", "fates")
         }
         set_aside = np.sum([answers.set_aside for answers in each], axis=0)
         return replace(each[0], **joined, set_aside=set_aside), explanations

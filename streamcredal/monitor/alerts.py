@@ -4,7 +4,6 @@ import logging
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
 
 from river.drift import PageHinkley
 
@@ -50,9 +49,17 @@ class Alert:
     before: float
     after: float
     active: bool = True
+    ended: int | None = None  # at which record
+
+    def level_in(self, span: Span) -> float | None:
+        """Return the figure that it is about."""
+        if self.kind in FEATURE_PROBLEMS:
+            return span.problem_share(self.kind, self.feature)
+        return span.tally.coverage if self.kind == "coverage" else span.tally.mean_set_size
 
     @property
     def text(self) -> str:
+        """How things stood when it was raised."""
         if self.kind == "set_size":
             moved = "rose" if self.after > self.before else "fell"
             return f"Mean set size {moved} from {self.before:.2f} to {self.after:.2f}"
@@ -94,7 +101,7 @@ class Signal:
             scale = max(deviation, _LEAST_DEVIATION * baseline)
         past.append(value)
         if self.alert is not None:
-            self._review(self.alert)
+            self._review(self.alert, record)
         elif tested:
             self._detector.update((value - baseline) / scale)
             if self._detector.drift_detected:
@@ -113,7 +120,7 @@ class Signal:
             splits.append((count * (len(past) - count) * (after - before) ** 2, before, after))
         return max(splits)[1:]
 
-    def _review(self, alert: Alert) -> None:
+    def _review(self, alert: Alert, record: int) -> None:
         self._blocks_alerting += 1
         if self._blocks_alerting < _RECENT_BLOCKS:
             return
@@ -121,7 +128,7 @@ class Signal:
         level = sum(recent) / len(recent)
         recovered = (level - alert.before) / (alert.after - alert.before or 1) < 1 / 3
         if recovered or (not self.feature and self._blocks_alerting >= _NEW_NORMAL_BLOCKS):
-            alert.active, self.alert = False, None
+            alert.active, alert.ended, self.alert = False, record, None
             self._past, self._detector = deque(recent, _BASELINE_BLOCKS), self._new_detector()
         elif self.feature and self._blocks_alerting == _RECENT_BLOCKS:
             alert.after = level  # the first estimate rested on two or three blocks
@@ -183,7 +190,7 @@ class Alerts:
             if not self.quiet:
                 log.warning("Alert at record %d: %r", alert.record, alert.text)
 
-    def as_rows(self) -> list[dict[str, Any]]:
+    def latest_first(self) -> list[Alert]:
+        """Return the active alerts, and then those that are over."""
         shown = {id(alert): alert for alert in (*self.recent, *self.active)}.values()
-        latest_first = sorted(shown, key=lambda alert: (not alert.active, -alert.record))
-        return [{**vars(alert), "text": alert.text} for alert in latest_first]
+        return sorted(shown, key=lambda alert: (not alert.active, -alert.record))

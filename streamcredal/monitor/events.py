@@ -1,16 +1,32 @@
 """What the monitor reads of a reply, and what a reply can say is wrong with a feature."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import msgspec
+
+
+UNREADABLE = "unreadable_reply"  # the reason under which a line that is no reply is counted
+UNPROMPTED = ("expired", "forgotten")  # a worker gives these by the clock, with no message
+_EVENTS = {"prediction", "revision", "outcome", "early_label", "retraction", "dead_letter"}
+_EVENTS.update(UNPROMPTED)
+
+Label = str | int | float | bool
+
+
+class Offer(msgspec.Struct, gc=False):
+    """One of a reply's `next_tests`."""
+
+    feature: Label
+    chance_of_single: float
 
 
 class Event(msgspec.Struct, gc=False):
     """What the monitor reads of a reply. It has no field for the id, so none can be shown."""
 
     event: str = "prediction"
-    set: tuple[str | int | float | bool, ...] = ()
-    label: str | int | float | bool | None = None
+    set: tuple[Label, ...] = ()
+    label: Label | None = None
     learnt: int = 0
     missing: tuple[str, ...] = ()
     unseen: tuple[str, ...] = ()
@@ -19,12 +35,42 @@ class Event(msgspec.Struct, gc=False):
     partition: int = 0
     waiting: int = 0
     reason: str = ""
+    was: str = ""
+    best: Label | None = None
+    probability: float | None = None
+    next_tests: tuple[Offer, ...] | None = None
+    time: datetime | None = None
+    answered: datetime | None = None
+
+
+class _Answer(msgspec.Struct):
+    set: list[Label]
+
+
+_decode, _require_answer = msgspec.json.Decoder(Event).decode, msgspec.json.Decoder(_Answer).decode
+NO_REPLY = Event("dead_letter", reason=UNREADABLE)
+
+
+def read_event(line: bytes | None) -> Event:
+    """Read a reply, or return NO_REPLY.
+
+    >>> read_event(b'{"set": []}').event, read_event(b'{"age": 70}') is NO_REPLY
+    ('prediction', True)
+    """
+    try:
+        event = _decode(line or b"")
+        if event.event == "prediction" and not event.set:  # as any object would seem to be
+            _require_answer(line or b"")
+    except (ValueError, RecursionError):
+        return NO_REPLY
+    return event if event.event in _EVENTS else NO_REPLY
 
 
 @dataclass(frozen=True)
 class FeatureProblem:
     name: str  # in the page's table
     phrase: str  # follows a feature's name in a sentence
+    past_phrase: str
     advice: str
     can_be_normal: bool  # if not, it raises an alert even when it was there from the start
 
@@ -34,19 +80,22 @@ FEATURE_PROBLEMS = {
     "missing": FeatureProblem(
         "missing",
         "is missing",
+        "was missing",
         "A missing test is left out of the answer. By default, an answer names more classes when "
-        "that test could have changed it. Check why the results have stopped arriving.",
+        "that test could have changed it. Check why the results stopped arriving.",
         can_be_normal=True,
     ),
     "unseen": FeatureProblem(
         "never-seen value",
         "has a never-seen value",
+        "had a never-seen value",
         "A never-seen value is one that no learnt record had. Check for a new code or spelling.",
         can_be_normal=True,
     ),
     "out_of_range": FeatureProblem(
         "out of range",
         "is out of range",
+        "was out of range",
         "A number that is out of range lies so far from those learnt that it counts as missing. "
         "Check its unit, such as mmol/L sent in place of mg/dL.",
         can_be_normal=False,
@@ -54,6 +103,7 @@ FEATURE_PROBLEMS = {
     "drifted": FeatureProblem(
         "set aside",
         "is set aside",
+        "was set aside",
         "A feature is set aside, and not used in answers, when recent confirmed diagnoses keep "
         "contradicting it. Check whether the test, or the way it is recorded, has changed.",
         can_be_normal=False,

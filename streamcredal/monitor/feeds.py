@@ -1,14 +1,13 @@
-"""Where the live page's replies come from: Kafka, a file, or the synthetic cohort."""
+"""Where the live page's replies come from: Kafka or the synthetic cohort."""
 
 import logging
-import os
 import threading
-from contextlib import suppress
 
-import msgspec
 import numpy as np
 
 from streamcredal.errors import ServiceError
+from streamcredal.monitor import status
+from streamcredal.monitor.events import read_event
 from streamcredal.monitor.live import Live
 from streamcredal.schema.columns import factors_of_objects
 from streamcredal.service.config import Config
@@ -33,38 +32,27 @@ def follow_kafka(live: Live, config: Config, stop: threading.Event) -> None:
                 if lost:
                     log.info("Kafka at %s answers again", address)
                     lost = False
-                live.trouble, live.lag, live.reading_history = None, batch.lag, batch.historic
-                live.take(batch.replies, batch.times)
-                live.take_dead_letters(batch.dead_letter_reasons)
+                live.is_partial = batch.is_partial
+                live.take([*map(read_event, batch.replies)], batch.times)
+                live.take_service(batch.group, batch.refusals)
+                live.told = status.CATCHING_UP if batch.historic else None
         except UnreachableError as error:
             if not lost:
                 log.warning("Kafka at %s does not answer (%s); still trying", address, error.cause)
-            live.trouble, lost = str(error), True
+            detail = (
+                f"Kafka at {address} is unreachable or refuses the monitor ({error.cause}). Check "
+                "that the broker is up, and the address, login and rights. The monitor keeps trying."
+            )
+            live.told = status.unreadable("no_broker", "Cannot reach the broker", detail)
+            lost = True
         except ServiceError as error:
-            if live.trouble != str(error):
+            detail = f"{str(error)[0].upper()}{str(error)[1:]}."
+            if live.trouble != detail:
                 log.warning("%s", error)
-            live.trouble, lost = str(error), False
+            live.told = status.unreadable("no_topic", "Cannot read the answers", detail)
+            lost = False
+        live.group = None
         stop.wait(1)
-
-
-def follow_file(live: Live, path: str, stop: threading.Event) -> None:
-    """Read a JSON Lines file as it grows, and from its start if it is replaced or cut."""
-    while not stop.is_set():
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            live.start_over()
-            live.trouble, unfinished = None, b""
-            while not stop.is_set():
-                if data := file.read(2**18):
-                    *lines, unfinished = (unfinished + data).split(b"\n")
-                    live.take(line for line in lines if line.strip())
-                    continue
-                now = os.stat(path)
-                if now.st_ino != os.fstat(file.fileno()).st_ino or now.st_size < file.tell():
-                    break
-                stop.wait(0.2)
-            continue
-        live.trouble = f"the file {path} does not exist"
-        stop.wait(0.5)
 
 
 def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> None:
@@ -79,9 +67,11 @@ def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> 
         X.columns[name][len(y) // 2 :] = np.nan  # type: ignore[index]
     labels, step = factors_of_objects("diagnosis", y), max(int(rate / 10), 1)
     model = CalibratedCredalClassifier(classes=sorted(set(y)))
-    run = FileRun(model, [lambda replies: live.take(map(msgspec.json.encode, replies))])
+    run = FileRun(model, [live.take])
     for rows in np.split(np.arange(len(y)), range(step, len(y), step)):
         run.feed(Chunk(X.take(rows), labels.take(rows), None, rows))
+        live.told = None
         if stop.wait(step / rate):
             return
+    live.told = status.DEMO_FINISHED
     stop.wait()

@@ -1,6 +1,7 @@
 """The monitor's routes: the page, its figures, and Prometheus metrics."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -9,39 +10,48 @@ from starlette.routing import Route
 
 from streamcredal.monitor.events import FEATURE_PROBLEMS
 from streamcredal.monitor.live import Live
-from streamcredal.report import dashboard
+from streamcredal.monitor.spans import Span
+from streamcredal.monitor.status import CATCHING_UP, stuck_partitions
+from streamcredal.monitor.view import live_page
 from streamcredal.service.web import metric, metrics_route
 from streamcredal.tally import CLASS_FIGURES, FIGURES
+
+_FRESH = {"Cache-Control": "no-store"}
+_SCRIPT = Path(__file__).with_name("refresh.js")
 
 
 def routes(live: Live) -> list[Route]:
     def figures(_: Any) -> Response:
         body = msgspec.json.encode(live.snapshot())
-        return Response(body, media_type="application/json", headers={"Cache-Control": "no-store"})
+        return Response(body, media_type="application/json", headers=_FRESH)
 
     def collect() -> list[Any]:
         with live.lock:
             return list(_metrics(live))
 
-    page = dashboard.live_page()
+    def health(_: Any) -> Response:
+        return PlainTextResponse(live.statuses()[0].state, 503 if live.trouble else 200)
+
     return [
-        Route("/", lambda _: HTMLResponse(page)),
+        Route("/", lambda _: HTMLResponse(live_page(live.snapshot()), headers=_FRESH)),
         Route("/figures.json", figures),
-        Route("/health", lambda _: PlainTextResponse(live.state, 503 if live.trouble else 200)),
+        Route("/health", health),
         metrics_route(collect),
-        *(
-            Route(f"/{path.name}", lambda _, path=path: FileResponse(path))
-            for path in dashboard.scripts()
-        ),
+        Route(f"/{_SCRIPT.name}", lambda _: FileResponse(_SCRIPT)),
     ]
 
 
 def _metrics(live: Live) -> Iterator[Any]:
-    tracker = live.tracker
-    spans = {"window": tracker.recent(), "start": tracker.total()}
+    tracker, group = live.tracker, live.group
+    learnt, waiting = live.learnt_and_waiting
+    # While earlier replies are read, or none can be, the window is not the latest answers.
+    is_current = live.trouble is None and live.told is not CATCHING_UP
+    spans = {"window": tracker.recent() if is_current else Span(), "start": tracker.total()}
     for name, meaning in FIGURES.items():
         values = {since: getattr(span.tally, name) for since, span in spans.items()}
         yield metric(name, f"{meaning.capitalize()}.", values, "since")
+    labels = {since: span.tally.scored.total() for since, span in spans.items()}
+    yield metric("scored_records", "The labels behind the figures that need them.", labels, "since")
     classes = {
         (str(label), since): span.tally.of_class(label)
         for label in spans["start"].tally.class_scored
@@ -57,6 +67,7 @@ def _metrics(live: Live) -> Iterator[Any]:
             (name, since): span.problem_share(kind, name)
             for name in spans["start"].features_with(kind)
             for since, span in spans.items()
+            if span.records
         }
         yield metric(
             f"feature_{kind}_ratio",
@@ -68,13 +79,20 @@ def _metrics(live: Live) -> Iterator[Any]:
     sizes = {str(size): count for size, count in sorted(spans["start"].tally.answered.items())}
     sets = {"|".join(map(str, labels)): share for labels, share in tracker.indeterminate_sets()}
     active = {(alert.kind, alert.feature): 1 for alert in tracker.alerts.active}
+    if not is_current:
+        sets, active, learnt, waiting = {}, {}, None, None
     yield metric("answers_total", "Answers, by their number of classes.", sizes, "size")
     yield metric("indeterminate_ratio", "The window's commonest sets of several.", sets, "classes")
     yield metric("alert_active", "1 while an alert lasts.", active, "kind", "feature")
     yield metric("alerts_total", "Alerts raised.", tracker.alerts.raised, "kind")
     yield metric("dead_letters_total", "Refused messages.", tracker.dead_letters, "reason")
     yield metric("expired_total", "Records that expired before their label.", tracker.expired)
-    yield metric("waiting_records", "Records that wait for a label.", tracker.waiting)
+    yield metric("waiting_records", "Records that wait for a label.", waiting)
+    yield metric("learnt_records", "Records that the model holds.", learnt)
+    if group:
+        stuck = stuck_partitions(group, live.stall_seconds)
+        yield metric("workers", "The members of the service's group.", group.workers)
+        yield metric("stuck_partitions", "Partitions whose messages are not being read.", stuck)
     yield metric("lag_records", "Records that the service has not answered yet.", live.lag)
     yield metric("silence_seconds", "Time since the last reply.", live.silent_seconds)
     yield metric("feed_up", "Whether the replies can be read.", live.trouble is None)

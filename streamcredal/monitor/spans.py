@@ -10,6 +10,8 @@ from typing import Any
 from streamcredal.monitor.events import FEATURE_PROBLEMS, Event
 from streamcredal.tally import Tally
 
+_BINS = 10  # of the best guess's probability
+
 
 @dataclass
 class Span:
@@ -19,6 +21,8 @@ class Span:
     unseen: Counter[str] = field(default_factory=Counter)
     out_of_range: Counter[str] = field(default_factory=Counter)
     drifted: Counter[str] = field(default_factory=Counter)
+    # Best guesses, by their probability in thousandths and by whether they were right.
+    guesses: Counter[tuple[int, bool]] = field(default_factory=Counter)
 
     def features_with(self, problem: str) -> Counter[str]:
         """Return, for each feature, the number of records in which it had the problem."""
@@ -32,6 +36,13 @@ class Span:
         scores = Counter([(len(e.set), e.label in e.set, e.label) for e in labelled])
         for (size, covered, label), count in scores.items():
             self.tally.score(size, covered, count, label)
+        self.guesses.update(
+            [
+                (int(1000 * p + 0.5), e.best == e.label)
+                for e in labelled
+                if (p := e.probability) is not None and 0 <= p <= 1 and e.set
+            ]
+        )
         for problem in FEATURE_PROBLEMS:
             if named := list(filter(None, map(attrgetter(problem), predictions))):
                 self.features_with(problem).update(chain.from_iterable(named))
@@ -39,7 +50,20 @@ class Span:
 
     def copy(self) -> "Span":
         features = {problem: self.features_with(problem).copy() for problem in FEATURE_PROBLEMS}
-        return Span(self.records, self.tally.copy(), **features)
+        return Span(self.records, self.tally.copy(), **features, guesses=self.guesses.copy())
+
+    def reliability(self) -> list[dict[str, Any]]:
+        """Return, for each tenth of probability that was stated, how the best guesses fared."""
+        rows: list[dict[str, Any]] = [
+            {"from": n / _BINS, "to": (n + 1) / _BINS, "stated": 0.0, "right": 0, "cases": 0}
+            for n in range(_BINS)
+        ]
+        for (thousandths, is_right), count in sorted(self.guesses.items()):
+            row = rows[min(thousandths * _BINS // 1000, _BINS - 1)]
+            row["stated"] += count * thousandths / 1000
+            row["right"] += count * is_right
+            row["cases"] += count
+        return [row | {"stated": row["stated"] / row["cases"]} for row in rows if row["cases"]]
 
     def summary(self) -> dict[str, Any]:
         """Return what `run --json` prints."""

@@ -1,22 +1,25 @@
 """Everything that the page, the report and the metrics show, in bounded memory."""
 
 import time
+from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import msgspec
 
-from streamcredal.monitor.alerts import BLOCK, Alerts
-from streamcredal.monitor.events import FEATURE_PROBLEMS, Event
+from streamcredal.monitor.alerts import BLOCK, Alert, Alerts
+from streamcredal.monitor.events import FEATURE_PROBLEMS, UNPROMPTED, UNREADABLE, Event
+from streamcredal.monitor.next_tests import tests_to_order
 from streamcredal.monitor.spans import Span, overall_tally
+from streamcredal.monitor.wording import alert_sentence
 
 _HISTORY_POINTS = 400
 _RATE_SECONDS = 10
 _MOST_UNCOUNTED = 1000  # the total takes replies in batches, which is faster than by the block
-_SHOWN_SETS, _SHOWN_FEATURES = 8, 50
+_SHOWN_SETS = 8
 
 
 class Tracker:
@@ -25,7 +28,8 @@ class Tracker:
     Parameters
     ----------
     window
-        How many of the latest answers, and of the latest labelled ones, count as recent.
+        How many of the latest answers count as recent. So do as many of the latest labels, if they
+        came with those answers or since the first of them.
 
     Examples
     --------
@@ -40,13 +44,16 @@ class Tracker:
         self.alerts = Alerts()
         self.dead_letters: Counter[str] = Counter()
         self.expired = self.learnt = 0
-        self.last_time: float | None = None
+        self.last_time: float | None = None  # of a reply to a message
+        self.last_refusal: tuple[float, str] | None = None  # its time and reason
         self._waiting: dict[int, int] = {}
         self._total = Span()
         self._uncounted_answers: list[Event] = []
         self._uncounted_scores: list[Event] = []
         self._answers: deque[Event] = deque(maxlen=window)
         self._scores: deque[Event] = deque(maxlen=window)
+        self._answer_times: deque[float] = deque(maxlen=window)
+        self._score_places: deque[int] = deque(maxlen=window)  # the answers given by then
         self._answer_block: list[Event] = []
         self._score_block: list[Event] = []
         self._records = 0
@@ -63,20 +70,36 @@ class Tracker:
                 else msgspec.convert(reply, Event, from_attributes=True)
             )
             if event.event == "dead_letter":
-                self.dead_letters[event.reason] += 1
+                self.refuse(event.reason, when)
                 continue
-            self.last_time, self._waiting[event.partition] = when, event.waiting
-            self.expired += event.event == "expired"
-            if event.event == "forgotten":
-                self.learnt = max(self.learnt - 1, 0)
-            # A case is scored once: not when its label comes early, nor again when it is revised.
-            if event.label is not None and event.event in ("prediction", "outcome"):
-                self._score(event)
+            self._waiting[event.partition] = event.waiting
             if event.event == "prediction":
                 self._answer(event, when)
+            else:
+                self._notice(event, when)
+
+    def refuse(self, reason: str, when: float) -> None:
+        """Count a dead letter."""
+        self.dead_letters[reason] += 1
+        if reason != UNREADABLE:
+            self.last_refusal = max(self.last_refusal or (when, reason), (when, reason))
+
+    def _notice(self, event: Event, when: float) -> None:
+        # A case is scored once: not when its label comes early, nor again when it is revised.
+        if event.event == "outcome" and event.label is not None:
+            self.learnt += 1
+            self._score(event)
+        elif event.event == "revision":
+            self.learnt = event.learnt + 1
+        elif event.event == "forgotten" or event.was == "learnt":
+            self.learnt = max(self.learnt - 1, 0)
+        self.expired += event.event == "expired"
+        if event.event not in UNPROMPTED:
+            self.last_time = when
 
     def _score(self, event: Event) -> None:
         self._scores.append(event)
+        self._score_places.append(self._records)
         self._uncounted_scores.append(event)
         self._score_block.append(event)
         if len(self._score_block) == BLOCK:
@@ -86,8 +109,12 @@ class Tracker:
 
     def _answer(self, event: Event, when: float) -> None:
         self._records += 1
-        self.learnt = event.learnt + (event.label is not None)
+        self.last_time, self.learnt = when, event.learnt
+        if event.label is not None:
+            self.learnt += 1
+            self._score(event)
         self._answers.append(event)
+        self._answer_times.append(when)
         self._uncounted_answers.append(event)
         self._answer_block.append(event)
         if not self._by_second or int(when) > self._by_second[-1][0]:
@@ -114,7 +141,19 @@ class Tracker:
 
     def recent(self) -> Span:
         """Return the figures over the window."""
-        return Span().add(self._answers, self._scores)
+        return Span().add(self._answers, self._recent_scores())
+
+    def _recent_scores(self) -> list[Event]:
+        stale = bisect_right(self._score_places, self._records - self.window)
+        return list(islice(self._scores, stale, None))
+
+    @property
+    def records(self) -> int:
+        return self._records
+
+    @property
+    def partitions_heard(self) -> int:
+        return len(self._waiting)
 
     @property
     def waiting(self) -> int:
@@ -132,14 +171,28 @@ class Tracker:
 
     def _point(self) -> dict[str, Any]:
         self._update_total()
-        recent = overall_tally(self._answers, self._scores)
+        recent = overall_tally(self._answers, self._recent_scores())
         return {
             "records": self._records,
-            "time": self.last_time,
+            "time": self._answer_times[-1],
             "since_start": self._total.tally.mean_set_size,
             "set_size": recent.mean_set_size,
             "determinacy": recent.determinacy,
             "coverage": recent.coverage,
+        }
+
+    def _scope(self) -> dict[str, Any]:
+        """Say which answers and labels are the recent ones."""
+        late = [event for event in self._recent_scores() if event.event == "outcome" and event.set]
+        issued = [event.answered.timestamp() for event in late if event.answered]
+        times = self._answer_times
+        return {
+            "first": self._records - len(self._answers) + 1,
+            "last": self._records,
+            "times": [min(times), max(times)] if times else None,
+            "late_labels": len(late),
+            "late_times": [min(issued), max(issued)] if late and len(issued) == len(late) else None,
+            "last_label": self._score_places[-1] if self._score_places else None,
         }
 
     def snapshot(self) -> dict[str, Any]:
@@ -162,20 +215,29 @@ class Tracker:
             "window": self.window,
             "total": total.summary(),
             "recent": recent.summary(),
+            "scope": self._scope(),
+            "scored_single": {"recent": recent.tally.scored[1], "total": total.tally.scored[1]},
+            "reliability": {"recent": recent.reliability(), "total": total.reliability()},
+            "next_tests": tests_to_order(e.next_tests for e in self._answers if len(e.set) > 1),
             "sizes": [
                 [size, *(f.share(f.tally.answered[size]) for f in (recent, total))]
                 for size in sorted(total.tally.answered)
             ],
             "sets": self.indeterminate_sets(),
-            "features": features[:_SHOWN_FEATURES],
+            "features": features,
             "problems": {kind: asdict(problem) for kind, problem in FEATURE_PROBLEMS.items()},
             "history": [*self._history, self._point()] if self._records else [],
-            "alerts": self.alerts.as_rows(),
+            "alerts": [_alert_row(alert, recent) for alert in self.alerts.latest_first()],
             "learnt": self.learnt,
             "waiting": self.waiting,
             "expired": self.expired,
             "dead_letters": self.dead_letters.most_common(),
         }
+
+
+def _alert_row(alert: Alert, recent: Span) -> dict[str, Any]:
+    row = {**vars(alert), "now": alert.level_in(recent) if alert.active else None}
+    return row | {"text": alert_sentence(row, recent.records)}
 
 
 def _rise(row: dict[str, Any]) -> float:

@@ -41,6 +41,7 @@ class Extras(NamedTuple):
     explanation: Explanation | None = None
     left_out: list[str] | None = None  # features with no room for its value
     next_tests: list[NextTest] | None = None
+    waited: StoredCase | None = None  # what its label has come for
 
 
 class Queued(msgspec.Struct, gc=False):
@@ -115,15 +116,23 @@ class Answerer:
         """Store a case if it is to be stored, and make its reply."""
         case, extras = queued.case, queued.extras or Extras()
         if (stored := extras.to_store) and case.label == NO_LABEL:
-            stored.set = answer.set
+            stored.set, stored.best = answer.set, answer.best
+            stored.probability = answer.probability
             self.ledger.store(self.ledger.waiting, case.key, stored)
         elif stored:
             stored.label, stored.fingerprint = answer.label, fingerprint
             self.ledger.store(self.ledger.kept, case.key, stored)
-        if queued.issued is not None and not extras.is_revision:
+        if (waited := extras.waited) and waited.set is not None:
             source = self.partition, queued.offset, queued.waiting, self.config
+            guess = waited.best, waited.probability, replies.time_text(waited.since)
             return Outcome(
-                case.id, queued.issued, answer.label, *source, time=self.time, model=answer.model
+                case.id,
+                waited.set,
+                answer.label,
+                *source,
+                *guess,
+                time=self.time,
+                model=answer.model,
             )
         answer.explanation, answer.next_tests = extras.explanation, extras.next_tests
         answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)

@@ -34,6 +34,8 @@ class StoredCase(Results, kw_only=True):
     id: Any
     since: float
     set: list[Any] | None = None  # as issued, while it waits for its label
+    best: Any = None  # likewise
+    probability: float | None = None
     label: Any = None
     fingerprint: int = 0  # once it is learnt
     in_pieces: bool = False  # its results came in several messages

@@ -195,7 +195,8 @@ class _Intake:
                 self._waiting -= not is_revision
                 ledger.close(case.key)
         to_store = StoredCase.after(stored, results, case.id, self._now) if is_stored else None
-        extras = Extras(to_store, is_revision, None, left_out)
+        waited = None if is_revision or issued is None else stored
+        extras = Extras(to_store, is_revision, None, left_out, None, waited)
         if self._advises and (is_revision or issued is None):
             extras = self._with_advice(extras, results, row)
         self._may_be_behind |= label != NO_LABEL

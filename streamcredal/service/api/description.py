@@ -1,12 +1,11 @@
 """The OpenAPI document of the routes, and a page of it that needs no network."""
 
-from html import escape
 from typing import Any
 
 import msgspec
 
 from streamcredal.classifiers.interface import Model
-from streamcredal.report.dashboard import page
+from streamcredal.report.pages import render
 from streamcredal.service.api.asking import Answer
 
 _INTERFACE_VERSION = "1"
@@ -80,16 +79,4 @@ def documentation_page(document: dict[str, Any]) -> str:
         "The answer": schemas["Answer"]["properties"],
         "Statuses": classify["responses"],
     }
-    sections = "".join(
-        f"<section><h2>{title}</h2><dl>{''.join(map(_entry, entries.items()))}</dl></section>"
-        for title, entries in tables.items()
-    )
-    return page(
-        "streamcredal",
-        f"<h1>POST /classify</h1><p>{_SUMMARY} The OpenAPI document is "
-        f'<a href="openapi.json">openapi.json</a>.</p><main>{sections}</main>',
-    )
-
-
-def _entry(named: tuple[str, dict[str, Any]]) -> str:
-    return f"<dt><b>{escape(named[0])}</b></dt><dd>{escape(named[1]['description'])}</dd>"
+    return render("api.html", title="streamcredal", summary=_SUMMARY, tables=tables)

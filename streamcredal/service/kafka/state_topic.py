@@ -23,6 +23,7 @@ from streamcredal.service.blueprint import Blueprint, start_checksum
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import Clients, connect, partitions_of
+from streamcredal.service.kafka.offset_notes import OffsetNote
 from streamcredal.service.shards import (
     Change,
     Origin,
@@ -129,9 +130,9 @@ class Replica:
         self._consumer, self._topic = consumer, topic
         self.group_offsets = clients.group_offsets(config.kafka.group, config.kafka.records)
         self.logs = [ShardLog() for _ in range(topic.partitions)]
-        hints = {p: offset.metadata or "" for p, offset in self.group_offsets.items()}
+        notes = {p: OffsetNote.read(offset.metadata) for p, offset in self.group_offsets.items()}
         starts = {
-            TopicPartition(topic.name, p): int(hints[p]) if hints.get(p, "").isdigit() else 0
+            TopicPartition(topic.name, p): notes.get(p, OffsetNote()).snapshot
             for p in range(topic.partitions)
         }
         writes = self._writes(clients.read_to_end(consumer, starts, on_progress), from_start=True)

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamcredal.service.config import Config
+from streamcredal.service.group_view import GroupView
 from streamcredal.service.kafka import topics
-from streamcredal.service.kafka.clients import Clients, connect, partitions_of
+from streamcredal.service.kafka.clients import connect, partitions_of
+from streamcredal.service.kafka.group_watch import GroupWatch
 
 _CHECK_SECONDS = 2
 _PATIENCE_SECONDS = 5
@@ -20,9 +22,10 @@ _BUFFERED = 10_000  # replies of one partition that may wait for the others to c
 class ReplyBatch(NamedTuple):
     replies: list[bytes | None]
     times: list[float]
-    dead_letter_reasons: list[str]  # their contents are never read
-    lag: int
+    refusals: list[tuple[str, float]]  # dead letters' reasons and times; never their contents
+    group: GroupView
     historic: bool  # written before the reading began
+    is_partial: bool  # the topic had dropped its oldest replies by then
 
 
 def tail(config: Config, stop: threading.Event) -> Iterator[ReplyBatch]:
@@ -37,29 +40,42 @@ def tail(config: Config, stop: threading.Event) -> Iterator[ReplyBatch]:
         )
         consumer = clients.consumer(auto_offset_reset="earliest")  # retention may overtake it
         consumer.assign(replies + letters)
-        history = clients.offsets(replies, end=True)
+        watch = GroupWatch(clients, records)
+        firsts = clients.offsets(replies + letters, end=False)
+        is_partial = any(firsts[partition] for partition in replies)
+        history = ends = _readable_ends(consumer, replies + letters)
+        historic = firsts != history
         buffers: dict[Any, deque[Any]] = {partition: deque() for partition in replies}
-        checked, lag, ends = 0.0, 0, history
+        checked, group = time.monotonic(), watch.look(_readable_ends(consumer, records))
         while not stop.is_set():
             if time.monotonic() - checked > _CHECK_SECONDS:
                 topics.check_unchanged(clients, known)
-                checked, lag = time.monotonic(), _lag(clients, records)
-                ends = consumer.end_offsets(replies, timeout_ms=1000 * _PATIENCE_SECONDS)
-            reasons = []
+                ends = _readable_ends(consumer, replies + records)
+                checked, group = time.monotonic(), watch.look(ends)
+            refusals: list[tuple[str, float]] = []
             for partition, fetched in consumer.poll(timeout_ms=200).items():
                 if partition in buffers:
                     buffers[partition] += fetched
                 else:
-                    reasons += [
-                        (r.key or b"unknown").decode(errors="replace")[:40] for r in fetched
-                    ]
-            behind = [p for p in replies if (consumer.position(p, 1000) or 0) < ends[p]]
-            ready = _in_order(buffers, behind)
+                    refusals += map(_refusal, fetched)
+            positions = {p: consumer.position(p, 1000) or 0 for p in history}
+            ready = _in_order(buffers, [p for p in replies if positions[p] < ends[p]])
             for partition, buffer in buffers.items():
                 (consumer.pause if len(buffer) > _BUFFERED else consumer.resume)(partition)
-            historic = bool(ready) and ready[0].offset < history[replies[ready[0].partition]]
             times = [record.timestamp / 1000 for record in ready]
-            yield ReplyBatch([record.value for record in ready], times, reasons, lag, historic)
+            values = [record.value for record in ready]
+            yield ReplyBatch(values, times, refusals, group, historic, is_partial)
+            unread = positions | {p: buffer[0].offset for p, buffer in buffers.items() if buffer}
+            historic = any(unread[p] < end for p, end in history.items())
+
+
+def _readable_ends(consumer: Any, partitions: list[Any]) -> dict[Any, int]:
+    """Return the offsets before which no transaction is open."""
+    return dict(consumer.end_offsets(partitions, timeout_ms=1000 * _PATIENCE_SECONDS))
+
+
+def _refusal(letter: Any) -> tuple[str, float]:
+    return (letter.key or b"unknown").decode(errors="replace")[:40], letter.timestamp / 1000
 
 
 def _in_order(buffers: dict[Any, deque[Any]], behind: list[Any]) -> list[Any]:
@@ -71,12 +87,3 @@ def _in_order(buffers: dict[Any, deque[Any]], behind: list[Any]) -> list[Any]:
         while buffer and (everything or buffer[0].timestamp <= horizon):
             ready.append(buffer.popleft())
     return sorted(ready, key=lambda record: record.timestamp) if len(buffers) > 1 else ready
-
-
-def _lag(clients: Clients, records: list[Any]) -> int:
-    committed = clients.group_offsets(clients.settings.group, clients.settings.records)
-    firsts, ends = clients.offsets(records, end=False), clients.offsets(records, end=True)
-    done = {
-        p: committed[p.partition].offset if p.partition in committed else firsts[p] for p in records
-    }
-    return sum(max(ends[p] - done[p], 0) for p in records)

@@ -15,6 +15,7 @@ from streamcredal.service.answering import Output
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients
+from streamcredal.service.kafka.offset_notes import OffsetNote
 from streamcredal.service.kafka.recovery import Recovery, input_lost
 from streamcredal.service.kafka.state_topic import GapError
 from streamcredal.service.kafka.transactions import TransactionalProducer, TransactionLoop
@@ -65,6 +66,7 @@ class Worker(TransactionLoop):
         shards = replica.shards
         for source in partitions:
             self._membership.resume(source, shards[source.partition].progress.next_offset)
+        self._renew_notes([p for p in owned if shards[p].origin is not None])
         if new := [p for p in owned if shards[p].origin is None]:
             for p in new:
                 self._write_handed_over(p)
@@ -141,17 +143,31 @@ class Worker(TransactionLoop):
             self._send(producer, "state", p, change)
             snapshots[p] = self._send(producer, "state", p, snapshot)
         producer.confirm()
-        offsets = {}
-        for p, (_, next_offset) in done.items():
+        for p in done:
             if entries[p]:
                 self._state.ledgers[p].position = entries[p][-1].value.offset + 1
             if snapshots[p]:
                 logs[p].snapshot_offset = snapshots[p][0].value.offset
-            source = TopicPartition(self._config.kafka.records, p)
-            offsets[source] = OffsetAndMetadata(next_offset, str(logs[p].snapshot_offset))
-        self._commit(offsets)
+        self._commit(dict(map(self._noted_offset, done)))
         for p, (output, _) in done.items():
             self._report(p, output)
+
+    def _noted_offset(self, p: int) -> tuple[Any, Any]:
+        replica = self._state.replica
+        shard = replica.shards[p]
+        note = OffsetNote(
+            replica.logs[p].snapshot_offset, shard.progress.waiting, shard.model.n_learnt
+        )
+        source = TopicPartition(self._config.kafka.records, p)
+        return source, OffsetAndMetadata(shard.progress.next_offset, note.text)
+
+    def _renew_notes(self, owned: list[int]) -> None:
+        """Give the monitor the counts that an earlier release did not note, or that expired."""
+        committed = self._state.replica.group_offsets
+        noted = {p for p, at in committed.items() if OffsetNote.read(at.metadata).has_counts}
+        if lacking := [p for p in owned if p not in noted]:
+            self._begin()
+            self._end_transaction(dict(map(self._noted_offset, lacking)))
 
     def _send(self, producer: TransactionalProducer, role: str, p: int, records: Any) -> list[Any]:
         topic = self._topics[role]

@@ -1,0 +1,54 @@
+"""The charts of a tracker's snapshot."""
+
+from typing import Any
+
+from streamcredal.monitor.wording import moment
+from streamcredal.report.charts import Axis, Chart, Series, count_axis, set_size_axis, share_axis
+from streamcredal.report.reliability import Bin, reliability_chart
+
+Figures = dict[str, Any]
+
+
+def _line(figures: Figures, x: str, y: str, name: str, tone: str) -> Series:
+    return Series(name, [(point[x], point[y]) for point in figures["history"]], tone)
+
+
+def _set_size(figures: Figures, x: str, axis: Axis, marks: list[float]) -> Chart:
+    lines = [
+        _line(figures, x, "set_size", f"the {figures['window']:,} up to then", "first"),
+        _line(figures, x, "since_start", "all up to then", "faint"),
+    ]
+    greatest = max((y or 1 for line in lines for _, y in line.points), default=1)
+    return Chart(axis, set_size_axis(greatest), lines, marks)
+
+
+def _alert_marks(figures: Figures) -> list[float]:
+    return sorted({alert["record"] for alert in figures["alerts"]})
+
+
+def set_size(figures: Figures, unit: str) -> Chart:
+    axis = count_axis(f"{unit}s", figures["total"]["records"])
+    return _set_size(figures, "records", axis, _alert_marks(figures))
+
+
+def set_size_by_time(figures: Figures) -> Chart:
+    times = [point["time"] for point in figures["history"]]
+    low, high = min(times, default=0), max(times, default=0)
+    ticks = [low + share * (high - low) for share in (0.2, 0.8)]  # no more fit on a phone
+    axis = Axis("time", low, high, {tick: moment(tick) for tick in ticks}, moment)
+    return _set_size(figures, "time", axis, [])
+
+
+def quality(figures: Figures, unit: str) -> Chart:
+    lines = [
+        _line(figures, "records", "determinacy", "single answers", "first"),
+        _line(figures, "records", "coverage", "coverage", "second"),
+    ]
+    axis = count_axis(f"{unit}s", figures["total"]["records"])
+    return Chart(axis, share_axis("share"), lines, _alert_marks(figures))
+
+
+def reliability(figures: Figures) -> Chart:
+    rows = figures["reliability"]["total"]
+    bins = [Bin(row["stated"] * row["cases"], row["right"], row["cases"]) for row in rows]
+    return reliability_chart({"best guesses": bins})

@@ -1,0 +1,156 @@
+"""The tiles and tables of a tracker's snapshot."""
+
+import math
+from typing import Any, NamedTuple
+
+from streamcredal.monitor.events import FEATURE_PROBLEMS, UNREADABLE
+from streamcredal.monitor.wording import counted
+from streamcredal.report.pages import Cell, Table, decimal, percent, whole
+
+Figures = dict[str, Any]
+
+_LEAST_MOVE = 0.02  # in a feature's share of records
+_CHANCE_ERRORS = 3  # the standard errors by which a share may move by chance
+_UNKNOWN = "not known"
+
+
+class Tile(NamedTuple):
+    key: str
+    name: str
+    meaning: str
+    recent: str
+    total: str
+    labels: int | None  # behind the recent figure, if it needs any
+
+
+def tiles(figures: Figures) -> list[Tile]:
+    scored, single = figures["recent"]["scored"], figures["scored_single"]["recent"]
+    rows = [
+        ("mean_set_size", "Classes in an answer", "on average", None),
+        ("determinacy", "Single answers", "named one class", None),
+        ("single_accuracy", "Single and right", "of single answers", single),
+        ("set_accuracy", "Open, one right", "of open answers", scored - single),
+        ("coverage", "Coverage", "held the true class", scored),
+        ("u65", "Usefulness (u65)", "1 if single and right, 0.65 for a right pair", scored),
+    ]
+    made = []
+    for key, name, meaning, labels in rows:
+        write = decimal if key in ("mean_set_size", "u65") else percent
+        recent, total = write(figures["recent"][key]), write(figures["total"][key])
+        made.append(Tile(key, name, meaning, recent, total, labels))
+    return made
+
+
+def _spans(figures: Figures) -> list[str]:
+    return [f"last {figures['recent']['records']:,}", f"all {figures['total']['records']:,}"]
+
+
+def _shares(*shares: float) -> list[Cell]:
+    return [Cell(percent(share), bar=share) for share in shares]
+
+
+def _has_moved(figures: Figures, recent: float, total: float) -> bool:
+    """Say whether a share differs from that of the earlier records by more than chance."""
+    lately, ever = figures["recent"]["records"], figures["total"]["records"]
+    if ever == lately:
+        return False
+    earlier = (total * ever - recent * lately) / (ever - lately)
+    error = math.sqrt(total * (1 - total) * (1 / lately + 1 / (ever - lately)))
+    return abs(recent - earlier) > max(_LEAST_MOVE, _CHANCE_ERRORS * error)
+
+
+def features(figures: Figures, unit: str) -> tuple[Table, Table]:
+    """Return every problem that moved or raised an alert, and then all the others."""
+    alerts = {(alert["kind"], alert["feature"]): alert for alert in reversed(figures["alerts"])}
+    moved: list[list[Cell]] = []
+    steady: list[list[Cell]] = []
+    marked = []
+    for row in figures["features"]:
+        for kind, problem in FEATURE_PROBLEMS.items():
+            if not row[kind][1]:
+                continue
+            alert, note = alerts.get((kind, row["name"])), ""
+            if alert and alert["active"]:
+                marked.append(len(moved))
+                note = f"alert at {unit} {alert['record']:,}"
+                note += f"; {percent(alert['before'])} before" if problem.can_be_normal else ""
+            elif alert:
+                note = f"alert from {unit} {alert['record']:,} to {alert['ended']:,}"
+            rows = moved if alert or _has_moved(figures, *row[kind]) else steady
+            rows.append([Cell(f"{row['name']}: {problem.name}", note), *_shares(*row[kind])])
+    head = ["feature", *_spans(figures)]
+    return Table(head, moved, marked), Table(head, steady)
+
+
+def classes(figures: Figures) -> Table:
+    recent = {row["class"]: row for row in figures["recent"]["by_class"]}
+    rows = []
+    for row in figures["total"]["by_class"]:
+        lately = recent.get(row["class"], {})
+        shares = [
+            Cell(percent(row[key]), f"recent {percent(lately.get(key))}", row[key])
+            for key in ("coverage", "single_sensitivity")
+        ]
+        labels = Cell(whole(row["scored"]), f"recent {whole(lately.get('scored', 0))}")
+        rows.append([Cell(str(row["class"])), labels, *shares])
+    return Table(["true class", "labels", "coverage", "named alone"], rows)
+
+
+def sets(figures: Figures) -> Table:
+    rows = [
+        [Cell(" or ".join(map(str, labels))), *_shares(share)] for labels, share in figures["sets"]
+    ]
+    return Table(["answer", _spans(figures)[0]], rows)
+
+
+def sizes(figures: Figures) -> Table:
+    rows = [[Cell(whole(size)), *_shares(*shares)] for size, *shares in figures["sizes"]]
+    return Table(["classes named", *_spans(figures)], rows)
+
+
+def next_tests(figures: Figures) -> Table:
+    offers = figures["next_tests"]
+    rows = [
+        [
+            Cell(test["feature"]),
+            Cell(whole(test["lacking"])),
+            Cell(f"{test['settled']:,.1f}", bar=test["settled"] / offers["asked"]),
+        ]
+        for test in offers["tests"]
+    ]
+    return Table(["test", "open answers without it", "expected to be settled"], rows)
+
+
+def reliability(figures: Figures) -> Table:
+    rows = [
+        [
+            Cell(f"{row['from']:.0%} to {row['to']:.0%}", counted(row["cases"], "label")),
+            Cell(percent(row["stated"])),
+            Cell(percent(row["right"] / row["cases"])),
+        ]
+        for row in figures["reliability"]["total"]
+    ]
+    return Table(["stated probability", "on average", "right"], rows)
+
+
+def service(figures: Figures) -> Table:
+    def known(count: int | None) -> str:
+        return _UNKNOWN if count is None else whole(count)
+
+    feed, letters = figures["feed"], dict(figures["dead_letters"])
+    unreadable = letters.pop(UNREADABLE, 0)
+    rows = [
+        ["Records learnt", known(figures["learnt"])],
+        ["Cases waiting for a label, or for their results", known(figures["waiting"])],
+        ["Cases that expired while waiting", whole(figures["expired"])],
+        ["Messages refused", whole(sum(letters.values()))],
+        *([f"Refused as “{reason}”", whole(count)] for reason, count in letters.items()),
+    ]
+    if unreadable:
+        rows.append(["Entries that are not replies, and were left out", whole(unreadable)])
+    if feed["is_service"]:
+        rows.insert(0, ["Messages not yet read, at most", known(feed["lag"])])
+        rows.insert(0, ["Workers running", known(feed["workers"])])
+    if feed["has_times"]:
+        rows.append(["Answers a second, over the last 10 s", f"{feed['throughput']:,.1f}"])
+    return Table(["what", "how many"], rows)

@@ -1,0 +1,44 @@
+"""The live page and the saved report, which are one template filled from a tracker's snapshot."""
+
+from typing import Any
+
+from streamcredal.monitor import plots, tables
+from streamcredal.monitor.wording import alert_sentence, counted, moment
+from streamcredal.report.pages import render
+
+Figures = dict[str, Any]
+
+
+def live_page(figures: Figures) -> str:
+    return _page(figures, facts=None, service=tables.service(figures))
+
+
+def saved_page(title: str, figures: Figures, facts: list[tuple[str, str]]) -> str:
+    recent = figures["recent"]["records"]
+    alerts = [a | {"text": alert_sentence(a, recent, is_saved=True)} for a in figures["alerts"]]
+    return _page(figures | {"title": title, "feed": None, "alerts": alerts}, facts=facts)
+
+
+def _page(figures: Figures, **more: Any) -> str:
+    unit = "answer" if figures["feed"] else "record"
+    moved, steady = tables.features(figures, unit)
+    return render(
+        "monitor.html",
+        **figures,
+        **more,
+        unit=unit,
+        counted=counted,
+        moment=moment,
+        tiles=tables.tiles(figures),
+        moved=moved,
+        steady=steady,
+        class_table=tables.classes(figures),
+        set_table=tables.sets(figures),
+        size_table=tables.sizes(figures),
+        test_table=tables.next_tests(figures),
+        guess_table=tables.reliability(figures),
+        size_chart=plots.set_size(figures, unit),
+        time_chart=plots.set_size_by_time(figures),
+        quality_chart=plots.quality(figures, unit),
+        guess_chart=plots.reliability(figures),
+    )
