@@ -11,7 +11,6 @@ from streamcredal.cli.notices import announce_compiling
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
-    from streamcredal.evaluate import Study
     from streamcredal.files.chunks import Chunk
     from streamcredal.files.tables import FileOptions, OpenTable
     from streamcredal.schema.columns import Columns
@@ -63,7 +62,9 @@ def main(arguments: argparse.Namespace) -> None:
     from streamcredal.evaluate import study
     from streamcredal.files.chunks import joined
     from streamcredal.files.tables import open_table
-    from streamcredal.report.study import html_report
+    from streamcredal.report.provenance import Provenance
+    from streamcredal.report.study import html_report, print_report
+    from streamcredal.report.verdict import verdict
 
     if any(":" in name for name in arguments.baseline):
         sys.path.append(str(Path.cwd()))  # where the user's own module is likeliest to be
@@ -84,13 +85,14 @@ def main(arguments: argparse.Namespace) -> None:
             },
             **model_options.settings_for(arguments, table),
         )
+    source = Provenance(Path(arguments.file).name, str(table.target), found.settings)
     if arguments.report:
         with replacing(arguments.report) as file:
-            file.write(html_report(found, Path(arguments.file).name).encode())
+            file.write(html_report(found, source).encode())
     if arguments.json:
-        print(json.dumps(found.to_dict()))
+        print(json.dumps({"verdict": verdict(found), **found.to_dict()}))
     else:
-        _print(found, arguments.file)
+        print_report(found, source)
 
 
 def _file_options(arguments: argparse.Namespace) -> "FileOptions":
@@ -129,18 +131,3 @@ def _columns(whole: "Chunk", table: "OpenTable") -> "Columns":
     if whole.id_cells is not None and table.rules.id is not None:
         columns[table.rules.id] = factors_of_objects(table.rules.id, whole.id_cells)
     return Columns(columns, length)
-
-
-def _print(found: "Study", name: str) -> None:
-    from streamcredal.report import terminal
-    from streamcredal.report.study import scope, sections
-
-    console = terminal.console()
-    console.print(terminal.printable(f"{name}: {scope(found)}"))
-    for section in sections(found):
-        console.print(f"\n{section.title}", style="bold")
-        console.print(terminal.table(section.header, section.rows))
-        if section.note:
-            console.print(terminal.printable(section.note), style="dim")
-    console.print("\nClasses in an answer (figure 4)", style="bold")
-    console.print(terminal.curve_chart(found.curve, console.encoding))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from streamcredal.evaluate.comparison import Calibration, calibration
+from streamcredal.evaluate.comparison import Calibration, calibration, confusion_of
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.statistics import Cases, Difference, Share
 from streamcredal.schema.arrays import Bools, Floats, Ints
@@ -72,6 +72,14 @@ class Match(msgspec.Struct):
     by_class: list[ClassOutcomes] | None = None
 
 
+class Commonest(msgspec.Struct):
+    """Always naming the class that most tested cases have."""
+
+    label: Any
+    accuracy: Share
+    difference: Difference  # the accuracy of the credal classifier's best guess, minus this one
+
+
 class Credal(msgspec.Struct):
     """A credal classifier's held-out figures, and its match with each baseline, by name."""
 
@@ -84,6 +92,8 @@ class Credal(msgspec.Struct):
     by_class: list[ClassOutcomes]
     coverage_by_class: list[Share]
     against: dict[str, Match]
+    commonest: Commonest
+    confusion: list[list[float]]  # true class × single answer
 
 
 def baseline_figures(name: str, preparation: str, guesses: Guesses, cases: Cases) -> Baseline:
@@ -123,7 +133,16 @@ def credal_figures(
         by_class=by_class(run.covered, single),
         coverage_by_class=[cases.share(run.covered, among) for among in members],
         against=against,
+        commonest=_commonest(run.classes, own, cases),
+        confusion=cases.count(confusion_of(run)[1]),
     )
+
+
+def _commonest(classes: list[Any], own: Guesses, cases: Cases) -> Commonest:
+    commonest = np.bincount(cases.labels).argmax()
+    right, every = cases.labels == commonest, np.ones(len(cases.labels), np.bool_)
+    lead = cases.difference((own.best == cases.labels, every), (right, every))
+    return Commonest(classes[commonest], cases.share(right), lead)
 
 
 def _most_confident(confidence: Floats, single: Bools, split_sizes: list[int]) -> Bools:

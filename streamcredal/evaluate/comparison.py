@@ -59,11 +59,9 @@ class Comparison(msgspec.Struct):
 
 
 def compare(answers: HeldOut) -> Comparison:
-    ncc, cases, classes = answers.ncc, answers.cases, len(answers.ncc.classes)
+    ncc, cases = answers.ncc, answers.cases
     single, right, share = ncc.sizes == 1, answers.best == cases.labels, cases.share
-    # Each single answer's cell of the confusion matrix; the others are put past its end.
-    cells = np.where(single, cases.labels * classes + ncc.sets.argmax(axis=1), classes**2)
-    confusion = np.bincount(cells, minlength=classes**2 + 1)[:-1].reshape(classes, classes)
+    cells, confusion = confusion_of(ncc)
 
     # The dumb predictor draws from the same sets, so it holds a class as often as they do.
     holds = ncc.sets[~single].sum(axis=0) / max((~single).sum(), 1)
@@ -97,6 +95,16 @@ def compare(answers: HeldOut) -> Comparison:
         list(_differentiation(ncc, cases, cells, confusion)),
         [calibration(p, cases, b) for b, p in answers.probabilities.items()],
     )
+
+
+def confusion_of(run: Run) -> tuple[Ints, Ints]:
+    """Return each answer's cell, and the matrix of true class × single answer.
+
+    An answer of several classes is put past the matrix's end.
+    """
+    classes = len(run.classes)
+    cells = np.where(run.sizes == 1, run.labels * classes + run.sets.argmax(axis=1), classes**2)
+    return cells, np.bincount(cells, minlength=classes**2 + 1)[:-1].reshape(classes, classes)
 
 
 def _differentiation(

@@ -17,6 +17,7 @@ from streamcredal.evaluate.baselines.choosing import contenders
 from streamcredal.evaluate.baselines.table import AS_IT_IS, StudyTable
 from streamcredal.evaluate.comparison import Comparison, HeldOut, compare
 from streamcredal.evaluate.curve import Curve, fresh_with_classes, indeterminacy_curve
+from streamcredal.evaluate.feature_figures import SettlingTest
 from streamcredal.evaluate.groups import NO_GROUP, find_groups
 from streamcredal.evaluate.own_answers import own_answers
 from streamcredal.evaluate.splits import Split, draw_splits
@@ -46,6 +47,11 @@ class Study:
         The paper's tables, which are about the NCC.
     notes
         What a reader must know of how the rows were used.
+    out_of_range, next_tests
+        In how many tested cases the calibrated classifier set each feature's value aside, and the
+        tests that it expects to settle the most open cases.
+    settings, seed
+        The two credal classifiers' settings, and what fixed the splits.
     """
 
     protocol: str
@@ -60,17 +66,22 @@ class Study:
     credal: dict[str, Credal]
     baselines: list[Baseline]
     notes: list[str]
+    out_of_range: dict[Any, float]
+    next_tests: list[SettlingTest]
+    settings: dict[str, dict[str, Any]]
+    seed: int
 
     def to_dict(self) -> dict[str, Any]:
-        """Return everything as plain data, as `streamcredal study --json` prints it."""
+        """Return the figures as plain data. `streamcredal study --json` adds the verdict to it."""
         curve = self.curve.pooled()
-        further = ("tested", "repeats", "groups", "notes", "credal", "baselines")
+        further = ("tested", "repeats", "groups", "notes", "credal", "baselines", "next_tests")
         return {
             "protocol": self.protocol,
             "records": self.records,
             "classes": list(self.class_shares),
             "class_shares": list(self.class_shares.values()),
             "missing_shares": self.missing_shares,
+            "out_of_range": self.out_of_range,
             **{name: msgspec.to_builtins(getattr(self, name)) for name in further},
             **msgspec.to_builtins(self.comparison),
             "curve": {
@@ -162,9 +173,9 @@ def study(
     class_shares = np.bincount(labels[rows], minlength=len(classes)) / len(rows)
     gaps = reader.run(batch.take(rows), Wanted.GAPS)
     missing = dict(zip(gaps.features, gaps.missing.mean(axis=0).tolist(), strict=True))
-    protocol = (
-        f"{repeats} × {folds}-fold cross-validation" if folds else "one random half-and-half split"
-    )
+    protocol = f"{folds}-fold cross-validation" if folds else "one random half-and-half split"
+    if repeats > 1:
+        protocol = f"{repeats} × {protocol}"
     return Study(
         protocol=protocol if codes is None else f"{protocol}, by group",
         records=len(rows),
@@ -181,6 +192,10 @@ def study(
         },
         baselines=[baseline_figures(name, *found, cases) for name, found in theirs.items()],
         notes=notes,
+        out_of_range=ours.features.out_of_range(cases),
+        next_tests=ours.features.next_tests(cases),
+        settings={"calibrated": calibrated.settings, "ncc": ncc.settings},
+        seed=seed,
     )
 
 
@@ -217,4 +232,5 @@ def _cautions(splits: list[Split], cases: Cases, labels: Ints, classes: list[Any
             f"when a class {cause}: {listed}. Those cases count in every classifier's figures."
         )
     if cases.groups is not None and (count := len(np.unique(cases.groups))) < _FEW_GROUPS:
-        yield f"Only {count} group(s) were tested, so the intervals are wide and rough."
+        were = "group was" if count == 1 else "groups were"
+        yield f"Only {count} {were} tested, so the intervals are wide and rough."

@@ -8,6 +8,7 @@ import numpy as np
 from streamcredal.classifiers.interface import Model, Wanted
 from streamcredal.classifiers.recipes import Recipe
 from streamcredal.evaluate.abstention import Guesses
+from streamcredal.evaluate.feature_figures import FeatureFigures
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.splits import Split
 from streamcredal.schema.arrays import Ints
@@ -18,6 +19,7 @@ class OwnAnswers(NamedTuple):
     runs: dict[str, Run]  # of "calibrated", "ncc" and "roc"
     guesses: dict[str, Guesses]  # of the first two
     bayes: dict[float, Guesses]  # by exponent
+    features: FeatureFigures  # of "calibrated"
 
 
 def own_answers(
@@ -31,6 +33,7 @@ def own_answers(
 ) -> OwnAnswers:
     """Let copies of the two unlearnt models learn each split, and answer its tested rows."""
     sets, guesses, bayes = defaultdict(list), defaultdict(list), defaultdict(list)
+    features = FeatureFigures()
     for learn, test in splits:
         models = {"calibrated": calibrated.copy(), "ncc": ncc.copy()}
         learnt, tested = (columns.take(learn), targets.take(learn)), columns.take(test)
@@ -43,7 +46,11 @@ def own_answers(
         for kind, model in models.items():
             guesses[kind].append(_guesses(model, tested))
         for kind, model in (models | {"roc": recipe.updated("robust-bayes").build(state)}).items():
-            sets[kind].append(model.run(model.encode(tested), Wanted.SETS).sets)
+            batch = model.encode(tested)
+            answers = model.run(batch, Wanted.REPLIES if kind == "calibrated" else Wanted.SETS)
+            sets[kind].append(answers.sets)
+            if kind == "calibrated":
+                features.add(model, batch, answers)
         for b in exponents:
             model = recipe.updated("naive-bayes", exponent=b).build(state)
             bayes[b].append(_guesses(model, tested))
@@ -51,6 +58,7 @@ def own_answers(
         {kind: Run(ncc.labels, np.concatenate(parts), labels) for kind, parts in sets.items()},
         {kind: Guesses.joined(parts) for kind, parts in guesses.items()},
         {b: Guesses.joined(parts) for b, parts in bayes.items()},
+        features,
     )
 
 

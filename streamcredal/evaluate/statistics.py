@@ -49,6 +49,11 @@ class Share(msgspec.Struct):
         margin = 2 * math.sqrt(spread / cases)
         return cls(value, margin, float(cases), float(hits), low, high, worth)
 
+    @property
+    def complement(self) -> "Share":
+        """The share of the same cases that are not hits."""
+        return Share.of(self.n - self.hits, self.n, self.effective_n)
+
     def __str__(self) -> str:
         if self.value is None or self.low is None or self.high is None:
             return DASH

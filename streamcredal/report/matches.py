@@ -1,98 +1,128 @@
-"""The tables with which a study opens: the credal classifiers against the baselines."""
+"""A study's tables of the credal classifiers against the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from streamcredal.evaluate.abstention import Credal
 from streamcredal.evaluate.comparison import Calibration
 from streamcredal.evaluate.holdout import Study
-from streamcredal.evaluate.statistics import DASH, Difference
-from streamcredal.report.sections import Section, count, hits_of, shortened
+from streamcredal.evaluate.statistics import Share
+from streamcredal.report.pages import DASH, Cell, Table, percent
+from streamcredal.report.reliability import Bin, reliability_chart
+from streamcredal.report.sections import (
+    OURS,
+    Row,
+    Section,
+    count,
+    counted,
+    hits_of,
+    lead_cell,
+    quoted,
+    share_cell,
+    sign_of,
+)
 
-_NAMES = {"calibrated": "calibrated classifier", "ncc": "naive credal classifier (NCC)"}
+_AHEAD = {1: OURS, 0: "unclear", -1: "theirs"}
+RELIABILITY_CAPTION = (
+    "Each dot is a band of cases with much the same probability, and its whisker is a 95% "
+    "interval. A dot under the dashed line was right less often than stated."
+)
 
 
 def match_sections(study: Study) -> Iterator[Section]:
-    calibrated = study.credal["calibrated"]
-    yield _at_equal_abstention("calibrated", calibrated)
-    yield Section(
-        "Does its doubt find the cases on which the baselines fail?",
-        "Each baseline's accuracy, split by the calibrated classifier's answer.",
-        ["", "where it names one, %", "where it names several, %"],
-        [[name, m.where_single, m.where_open] for name, m in calibrated.against.items()],
-    )
-    yield _by_class(calibrated)
-    yield Section(
-        "When every case must be answered",
-        " ".join(
-            ["Lower Brier scores are better."]
-            + [f"{baseline.name}: {baseline.preparation}." for baseline in study.baselines]
-        ),
-        ["", "right, %", "Brier score"],
-        [
-            [_NAMES[kind], credal.best_guess_accuracy, _brier(credal.calibration)]
-            for kind, credal in study.credal.items()
-        ]
-        + [[b.name, b.accuracy, _brier(b.calibration)] for b in study.baselines],
-    )
-    yield _at_equal_abstention("ncc", study.credal["ncc"])
+    ours = study.credal["calibrated"]
+    yield at_equal_abstention("matches", "Is it more often right than the baselines?", OURS, ours)
+    yield _doubt(ours)
+    yield _every_case(study, ours)
+    yield _reliability(study, ours)
 
 
-def _at_equal_abstention(kind: str, credal: Credal) -> Section:
-    rows = [["ours", hits_of(credal.single_accuracy), credal.single_accuracy, "", ""]]
-    notes = [
-        f"Ours names one class in {hits_of(credal.determinacy)} cases, and each baseline answers "
-        "just as many, its most confident. The lead is ours minus theirs, in points. Brackets "
-        f"hold 95% intervals. Our sets hold the true class in {hits_of(credal.coverage)} cases."
-    ]
+def at_equal_abstention(id: str, title: str, own_name: str, credal: Credal) -> Section:
+    right = credal.single_accuracy
+    rows: list[Row] = [[own_name, hits_of(right), share_cell(right), DASH, DASH]]
+    notes = []
     for name, match in credal.against.items():
         if match.accuracy is None or match.difference is None:
             rows.append([name, DASH, DASH, DASH, DASH])
-            notes.append(f"{name} gives no probabilities or scores, so it cannot abstain.")
+            notes.append(f"{name} gives no probabilities or scores, so it cannot leave cases open.")
         else:
-            figures = hits_of(match.accuracy), match.accuracy, match.difference
-            rows.append([name, *figures, _ahead(match.difference)])
+            ahead = _AHEAD[sign_of(match.difference)].replace(OURS, own_name)
+            figures = share_cell(match.accuracy), lead_cell(match.difference)
+            rows.append([name, hits_of(match.accuracy), *figures, ahead])
     return Section(
-        f"The {_NAMES[kind]} and the baselines, at equal abstention",
+        id,
+        title,
+        f"One class is named in {count(right.n)} of {counted(credal.determinacy.n)}, so each "
+        "baseline answers just as many, those of which it is surest. The lead over it is in "
+        "percentage points, and is unclear if its interval includes zero.",
+        Table(["classifier", "right", "accuracy", "lead", "ahead"], rows if right.n else []),
         " ".join(notes),
-        ["", "right", "%", "our lead", "ahead"],
-        rows,
+        "No case was answered with one class, so there is nothing to compare.",
     )
 
 
-def _ahead(difference: Difference) -> str:
-    if difference.low is None or difference.high is None:
-        return DASH
-    return "ours" if difference.low > 0 else "theirs" if difference.high < 0 else "unclear"
-
-
-def _by_class(credal: Credal) -> Section:
-    """Set the calibrated classifier beside the first baseline that can abstain."""
-    name, theirs = next((n, m.by_class) for n, m in credal.against.items() if m.by_class)
-    pairs = sorted(
-        zip(credal.by_class, theirs, strict=True),
-        key=lambda pair: -(pair[0].named_wrongly.value or 0),
-    )
-    rows = [
-        [
-            ours.label,
-            count(ours.left_open.n),
-            *(
-                count(share.hits) if share.n else DASH
-                for side in (ours, other)
-                for share in (side.named_rightly, side.left_open, side.named_wrongly)
-            ),
-        ]
-        for ours, other in pairs
+def _doubt(ours: Credal) -> Section:
+    rows: list[Row] = [
+        [name, share_cell(match.where_single.complement), share_cell(match.where_open.complement)]
+        for name, match in ours.against.items()
     ]
-    note, rows = shortened(rows, "most often named wrongly")
+    named, left_open = ours.determinacy.hits, ours.determinacy.complement.hits
     return Section(
-        "What became of each class's cases",
-        f"Ours is the calibrated classifier, and theirs is {name} at equal abstention. {note}",
-        ["true class", "cases"]
-        + [f"{side}\n{what}" for side in ("ours", "theirs") for what in ("right", "open", "wrong")],
-        rows,
+        "doubt",
+        "Does its doubt pick out the cases on which the baselines fail?",
+        f"Ours names one class in {counted(named)} and leaves {count(left_open)} open. Here each "
+        "baseline answers them all. If the doubt is well placed, it is wrong more often in the "
+        "open ones.",
+        Table(["baseline", "wrong where ours names one", "wrong where ours is open"], rows),
+    )
+
+
+def _every_case(study: Study, ours: Credal) -> Section:
+    commonest = ours.commonest
+    rows: list[Row] = [
+        [OURS, share_cell(ours.best_guess_accuracy), _brier(ours.calibration)],
+        *([b.name, share_cell(b.accuracy), _brier(b.calibration)] for b in study.baselines),
+        [f"always {quoted([commonest.label])}", share_cell(commonest.accuracy), DASH],
+    ]
+    return Section(
+        "every-case",
+        "What if every case must be answered?",
+        "Each classifier gives its best guess, and the last row always names the commonest class. "
+        "The Brier score is the squared error of the probabilities, from 0 (perfect) to 2.",
+        Table(["classifier", "accuracy", "Brier score"], rows),
+        " ".join(f"{baseline.name}: {baseline.preparation}." for baseline in study.baselines),
     )
 
 
 def _brier(calibration: Calibration | None) -> str:
-    return DASH if calibration is None else f"{calibration.brier_score:.4f}"
+    return DASH if calibration is None else f"{calibration.brier_score:.3f}"
+
+
+def _reliability(study: Study, ours: Credal) -> Section:
+    assert ours.calibration is not None
+    theirs = [(b.name, b.calibration) for b in study.baselines if b.calibration is not None]
+    own = {"our classifier": ours.calibration}
+    pairs = [dict(theirs[n : n + 2]) for n in range(0, len(theirs), 2)]  # more would be a tangle
+    rows = [_stated_and_right(*item) for item in [(OURS, ours.calibration), *theirs]]
+    return Section(
+        "reliability",
+        "Can its probabilities be believed?",
+        "A classifier that gives its best guess 80% should be right in 80% of such cases.",
+        Table(["classifier", "mean stated probability", "right"], rows),
+        charts=[reliability_chart(bins_of(own | pair)) for pair in pairs],
+        caption=RELIABILITY_CAPTION,
+    )
+
+
+def _stated_and_right(name: str, calibration: Calibration) -> Row:
+    bands = calibration.reliability
+    cases = sum(share.n for _, share in bands)
+    stated = sum(probability * share.n for probability, share in bands) / cases
+    right = Share.of(sum(share.hits for _, share in bands), cases)
+    return [name, Cell(percent(min(stated, 1))), Cell(percent(right.value))]
+
+
+def bins_of(calibrations: Mapping[str, Calibration]) -> dict[str, list[Bin]]:
+    return {
+        name: [Bin(stated * s.n, s.hits, s.n, s.effective_n) for stated, s in found.reliability]
+        for name, found in calibrations.items()
+    }

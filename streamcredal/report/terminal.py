@@ -9,10 +9,13 @@ from rich.console import Console, Group
 from rich.table import Table
 
 from streamcredal.evaluate.curve import Curve
+from streamcredal.report.pages import Cell
+from streamcredal.report.sections import Row, Section
 from streamcredal.tally import CLASS_FIGURES, FIGURES, Tally, show
 
 _WIDTH, _HEIGHT = 60, 8
 _SHOWN_CLASSES = 12
+_ROOMY, _NO_LIMIT = 80, 10_000  # columns
 
 
 def printable(text: object) -> str:
@@ -34,6 +37,34 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -
     for row in rows:
         laid_out.add_row(*map(printable, row))
     return laid_out
+
+
+def print_section(out: Console, section: Section) -> None:
+    out.print(printable(f"\n{section.title}"), style="bold")
+    out.print(printable(section.note), style="dim")
+    if section.table is not None and section.table.rows:
+        out.print(_fitted(out, section.table.head, section.table.rows))
+    elif section.table is not None:
+        out.print(printable(section.empty))
+    if section.footnote:
+        out.print(printable(section.footnote), style="dim")
+
+
+def _fitted(out: Console, head: Sequence[str], rows: Sequence[Row]) -> Table:
+    """Put each figure's note beside it if there is room, and otherwise beneath it."""
+    laid_out = table(head, [[_cell(cell, " ") for cell in row] for row in rows])
+    if out.measure(laid_out, options=out.options.update_width(_NO_LIMIT)).maximum > out.width:
+        head = [head[0], *(name.replace(" ", "\n") for name in head[1:])]
+        laid_out = table(head, [[_cell(cell, "\n") for cell in row] for row in rows])
+        for column in laid_out.columns[1:]:
+            column.no_wrap = out.width >= _ROOMY  # a long name folds, and the figures stay whole
+    return laid_out
+
+
+def _cell(cell: Cell | str, joint: str) -> str:
+    if isinstance(cell, str):
+        return cell
+    return f"{cell.text}{joint}({cell.note})" if cell.note else cell.text
 
 
 def figures_table(tallies: dict[str, Tally]) -> Table:
