@@ -22,6 +22,16 @@ groups:
         for: 1m
         annotations:
           summary: Records are arriving but not being answered
+      - alert: NoWorker
+        expr: streamcredal_workers == 0
+        for: 2m
+        annotations:
+          summary: No worker is running; read the end of its log, and start it again
+      - alert: WorkerStuck
+        expr: streamcredal_stuck_partitions > 0 and streamcredal_workers > 0
+        for: 1m
+        annotations:
+          summary: A worker is in the group, but is not reading its messages
       - alert: DeadLetters
         expr: streamcredal_dead_letters_total unless streamcredal_dead_letters_total == streamcredal_dead_letters_total offset 15m
         annotations:

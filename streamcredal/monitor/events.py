@@ -5,7 +5,6 @@ from datetime import datetime
 
 import msgspec
 
-
 UNREADABLE = "unreadable_reply"  # the reason under which a line that is no reply is counted
 UNPROMPTED = ("expired", "forgotten")  # a worker gives these by the clock, with no message
 _EVENTS = {"prediction", "revision", "outcome", "early_label", "retraction", "dead_letter"}

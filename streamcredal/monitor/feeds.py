@@ -41,7 +41,8 @@ def follow_kafka(live: Live, config: Config, stop: threading.Event) -> None:
                 log.warning("Kafka at %s does not answer (%s); still trying", address, error.cause)
             detail = (
                 f"Kafka at {address} is unreachable or refuses the monitor ({error.cause}). Check "
-                "that the broker is up, and the address, login and rights. The monitor keeps trying."
+                "that the broker is up, and the address, login and rights. The monitor keeps "
+                "trying."
             )
             live.told = status.unreadable("no_broker", "Cannot reach the broker", detail)
             lost = True

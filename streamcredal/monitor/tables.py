@@ -56,7 +56,7 @@ def _has_moved(figures: Figures, recent: float, total: float) -> bool:
         return False
     earlier = (total * ever - recent * lately) / (ever - lately)
     error = math.sqrt(total * (1 - total) * (1 / lately + 1 / (ever - lately)))
-    return abs(recent - earlier) > max(_LEAST_MOVE, _CHANCE_ERRORS * error)
+    return bool(abs(recent - earlier) > max(_LEAST_MOVE, _CHANCE_ERRORS * error))
 
 
 def features(figures: Figures, unit: str) -> tuple[Table, Table]:

@@ -1,55 +1,31 @@
-"""The page in a real browser, and the metrics under Prometheus's own checker."""
+"""The live page in a real browser, and the metrics under Prometheus's own checker."""
 
 import json
+import os
 import re
-import shutil
-import subprocess
+import time
 import urllib.error
-import urllib.request
 
 import msgspec
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from scripts.kafka_broker import free_port
 from streamcredal.evaluate.file_run import prediction_writer
-from streamcredal.monitor.report import report_writer
+from streamcredal.monitor import Tracker
+from streamcredal.monitor.view import saved_page
 from streamcredal.replies import Prediction
-from tests.browsing import HOSTILE
-from tests.deployment import Worker, messages_of, wait_until
+from tests.browsing import HOSTILE, assert_readable_everywhere, rows_of
+from tests.deployment import wait_until
+from tests.monitor.reading import (
+    expect_count,
+    expect_status,
+    fetch,
+    last_record_drawn,
+    metrics_at,
+)
 from tests.samples import ROOT, mixed_stream
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def launch(tmp_path):
-    started = []
-
-    def start(*arguments):
-        process = Worker(
-            ["-m", "streamcredal", *arguments, "--port", 0], tmp_path / f"{len(started)}.log"
-        )
-        started.append(process)
-        return process, address_in(process, "The page is at")
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
-
-
-@pytest.fixture
-def promtool(unavailable):
-    path = shutil.which("promtool") or unavailable("promtool is not installed")
-
-    def check(*arguments, text=None):
-        done = subprocess.run(
-            [path, "check", *arguments], input=text, text=True, capture_output=True, check=False
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-
-    return check
 
 
 @pytest.fixture
@@ -64,47 +40,29 @@ def hostile(tmp_path, cli):
     return json.loads(cli("run", tmp_path / "table.csv", "--target", "label", "--json", *outputs))
 
 
-def address_in(process, announcement):
-    return re.search(announcement + r" (http://[\d.]+:\d+)", process.await_log(announcement).log)[1]
-
-
-def fetch(url, **headers):
-    with urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=10) as reply:
-        return reply.read().decode()
-
-
-def last_record_drawn(page):
-    return page.evaluate("document.getElementById('by-record').data?.[1].x.at(-1) ?? 0")
-
-
 def test_the_demo_curve_grows_and_the_failing_feed_is_named(page, launch):
-    process, address = launch("demo", "--live", "--rate", 400)
+    process, address = launch("demo", "--live", "--rate", 700)
     page.goto(address)
     expect(page.locator("#status")).to_have_text("Live")
     expect(page.locator("h1")).to_contain_text("Synthetic")
     early = wait_until(lambda: last_record_drawn(page))
-    expect(page.locator("#alerts.active")).to_contain_text("word_recall_pct is missing")
+    expect(page.locator("#active-alerts")).to_contain_text("word_recall_pct is missing")
     assert last_record_drawn(page) > early
-    lines = page.locator("#by-record .scatterlayer .js-line")
-    heights = lines.evaluate_all("(lines) => lines.map((line) => line.getBBox().height)")
-    assert [50 < height < 260 for height in heights] == [True, True]
-    expect(page.locator("#features tr.alerting")).to_have_count(3)
+    expect(page.locator("#features tr.marked")).to_have_count(3)
     assert "word_recall_pct is missing" in process.log
-    page.set_viewport_size({"width": 375, "height": 700})
-    wait_until(lambda: page.evaluate("document.documentElement.scrollWidth") <= 375, 10)
-    process.leave()
-    expect(page.locator("#status")).to_contain_text("Connection to the monitor lost")
+    expect_status(page, "Finished", "final figures")
+    assert_readable_everywhere(page)
 
 
 def assert_shows_as_text(page, figures):
     expect(page.locator("#sets")).to_contain_text(HOSTILE[0])
     expect(page.locator("#sets")).to_contain_text(HOSTILE[2])
-    expect(page.locator("#classes td:first-child")).to_have_text(
+    expect(page.locator("#classes tbody th")).to_have_text(
         [row["class"] for row in figures["by_class"]]
     )
-    expect(page.locator("#alerts")).to_contain_text("<b>score</b> is missing")
-    expect(page.locator("#coverage")).to_contain_text(f"{figures['coverage']:.1%} since the start")
-    expect(page.locator("#mean_set_size")).to_contain_text(f"{figures['mean_set_size']:.2f} since")
+    expect(page.locator("#alerts")).to_contain_text(re.compile("<b>score</b> (is|was) missing"))
+    expect(page.locator("#coverage")).to_contain_text(f"{figures['coverage']:.1%} over all")
+    expect(page.locator("#mean_set_size")).to_contain_text(f"{figures['mean_set_size']:.2f} over")
     assert not re.search(r"PATIENT\d|VALUEs\d", page.content())
 
 
@@ -112,6 +70,7 @@ def test_the_report_is_one_file_in_which_names_stay_text(page, hostile, tmp_path
     page.goto((tmp_path / "report.html").as_uri())
     assert_shows_as_text(page, hostile)
     assert last_record_drawn(page) == 900
+    assert page.locator("script, img").count() == 0
 
 
 def test_a_followed_file_shows_the_figures_of_run(page, launch, hostile, promtool, tmp_path):
@@ -123,8 +82,8 @@ def test_a_followed_file_shows_the_figures_of_run(page, launch, hostile, promtoo
     wait_until(lambda: 0 < last_record_drawn(page) < 900)
     with growing.open("ab") as file:
         file.write(whole[20_001:])
-    expect(page.locator("#scope")).to_contain_text("900 records")
-    expect(page.locator("#status")).to_contain_text("Stalled: no answer for")
+    expect(page.locator("#scope")).to_contain_text("900 answers")
+    expect(page.locator("#status")).to_have_text("The file is not growing")
     assert_shows_as_text(page, hostile)
     figures, metrics = fetch(f"{address}/figures.json"), fetch(f"{address}/metrics")
     assert json.loads(figures)["total"] == hostile
@@ -149,21 +108,25 @@ def troubled_replies():
 
 
 def assert_shows_the_trouble(page):
-    expect(page.locator("#classes tr").nth(1).locator("td")).to_have_text(
-        ["true", "100recent 0", "70.0%recent \N{EN DASH}", "40.0%recent \N{EN DASH}"]
-    )
-    expect(page.locator("#majority")).to_contain_text(re.compile(r"false.* 90\.0%"))
-    expect(page.locator("#alerts")).to_contain_text("<i>glu</i> is out of range in 100%")
-    expect(page.locator("#alerts")).to_contain_text("bmi is set aside in 100%")
+    expect(page.locator("#majority")).to_contain_text(re.compile(r"False.* 90\.0%"))
+    assert rows_of(page, "classes")[0] == [
+        "True",
+        "100 recent 0",
+        "70.0% recent –",
+        "40.0% recent –",
+    ]
+    expect(page.locator("#alerts")).to_contain_text(re.compile("</i> .*s out of range in 80.0%"))
+    expect(page.locator("#alerts")).to_contain_text(re.compile("bmi .*s set aside in 80.0%"))
     expect(page.locator("#advice p")).to_contain_text(["Check its unit", "contradicting"])
-    expect(page.locator("#features tr.alerting")).to_have_count(3)
-    expect(page.locator("#features")).to_contain_text("<i>glu</i>: out of range80.0%40.0%")
+    expect(page.locator("#features tr.marked")).to_have_count(3)
+    row = page.locator("#features tr", has_text="<i>glu</i>: out of range")
+    expect(row.locator("td")).to_have_text(["80.0%", "40.0%"])
 
 
 def test_a_rare_class_and_unusable_features_are_shown(page, launch, promtool, tmp_path):
-    with report_writer(tmp_path / "report.html", "trouble") as write:
-        write(troubled_replies())
-    page.goto((tmp_path / "report.html").as_uri())
+    tracker = Tracker()
+    tracker.update(troubled_replies())
+    page.set_content(saved_page("trouble", tracker.snapshot(), []))
     assert_shows_the_trouble(page)
     (tmp_path / "p.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(troubled_replies()))
     _, address = launch("monitor", "--file", tmp_path / "p.jsonl")
@@ -193,30 +156,99 @@ def test_the_csv_ends_with_the_unusable_features(tmp_path):
     }
 
 
-def test_the_monitor_sees_a_service_and_rebuilds_after_a_restart(deploy, launch, promtool):
-    service = deploy(partitions=3)
-    first, address = launch("monitor", service.config)
+def lines(count, **fields):
+    return "".join(json.dumps({"set": ["A"], **fields}) + "\n" for _ in range(count))
 
-    def figures():
-        return json.loads(fetch(f"{address}/figures.json"))
 
-    wait_until(lambda: figures()["feed"]["state"] == "unreachable")
-    X, y = mixed_stream(600)
-    service.send([*messages_of(X, y[:550] + [None] * 50), b"broken"])
-    worker = service.start()
-    wait_until(lambda: figures()["total"]["records"] == 600 and figures()["dead_letters"])
-    health = address_in(worker, "Health and metrics at")
-    assert fetch(f"{health}/health") == "ok"
-    worker_metrics = fetch(f"{health}/metrics")
-    assert 'streamcredal_worker_replies_total{event="prediction"} 600.0' in worker_metrics
-    promtool("metrics", text=worker_metrics)
-    worker.leave()
-    service.send(messages_of(X[:7], y[:7], first=1000))
-    before = wait_until(lambda: (shown := figures())["feed"]["lag"] == 7 and shown)
-    assert (before["waiting"], before["dead_letters"]) == (50, [["invalid_json", 1]])
-    first.leave()
-    _, address = launch("monitor", service.config)
-    wait_until(lambda: figures()["total"] == before["total"] and figures()["waiting"] == 50)
+def test_a_file_is_described_as_it_is(page, launch, tmp_path):
+    path, port = tmp_path / "p.jsonl", free_port()
+    process, address = launch("monitor", "--file", path, "--stall", 30, port=port)
+    page.goto(address)
+    expect_status(page, "Cannot read the file", "does not exist")
+    expect(page.locator("#by-record")).to_have_text("Waiting for data.")
+    path.write_text('{"id": "PATIENT1", "age": 70}\n{"event": "login"}\nid,age')
+    expect_status(page, "This is not a file of predictions", "--predictions")
+    assert "PATIENT" not in page.content()
+    with pytest.raises(urllib.error.HTTPError, match="503"):
+        fetch(f"{address}/health")
+
+    def overwrite(text, records, coverage):
+        with path.open("r+") as file:  # the same file, which is never shorter
+            file.write(text)
+        shown = f"{address}/figures.json"
+        wait_until(
+            lambda: (
+                (total := json.loads(fetch(shown))["total"])["records"] == records
+                and total["coverage"] == coverage
+            ),
+            10,
+        )
+
+    overwrite(lines(40, label="A"), 40, 1)
+    overwrite(lines(40, label="B"), 40, 0)
+    overwrite(lines(70, label="A").rstrip(), 70, 1)
+    with path.open("a") as file:
+        file.write("\n" + lines(1, label="A"))
+    expect(page.locator("#scope")).to_contain_text("has read 71 answers")
+    expect_status(page, "Live")
+
+    (other := tmp_path / "other").write_text(lines(5))
+    os.utime(other, (86_400, 86_400))
+    other.replace(path)
+    expect_status(page, "Finished", "Jan 1970")
+    path.write_text(lines(6, time="2020-05-06T12:00:00Z"))  # a service's, and just copied here
+    expect_status(page, "The file is not growing", "May 2020")
+
+    process.leave()
+    expect(page.locator("#status")).to_have_text("The monitor is not answering")
+    expect(page.locator("#lost")).to_be_visible()
+    expect(page.locator("#statuses")).to_be_hidden()
+    launch("monitor", "--file", path, port=port)
+    expect_status(page, "The file is not growing")
+    expect(page.locator("#lost")).to_be_hidden()
+
+
+def test_late_labels_and_a_refresh_that_leaves_the_reader_alone(browser, launch, tmp_path):
+    path, now = tmp_path / "p.jsonl", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+    def add(count, **fields):
+        with path.open("a") as file:
+            file.write(lines(count, time=now, **fields))
+
+    add(1000, probability=0.95, best="A", missing=["age"], learnt=9000)
+    add(400, event="outcome", label="A", answered="2020-05-06T12:00:00Z")
+    add(1, event="outcome", label="B", answered="2020-05-06T12:30:00Z")
+    _, address = launch("monitor", "--file", path, "--window", 100)
+    page = browser.new_page(timezone_id="Asia/Kolkata")
+    page.goto(address)
+    expect(page.locator("#scope")).to_contain_text(
+        "100 came late, for answers given from 6 May 2020, 17:30:00 to 6 May 2020, 18:00:00"
+    )
+    expect(page.locator("#coverage b")).to_have_text("99.0%")
+    expect_count(page, "Records learnt", "9,401")
+    page.click("#steady summary")
+    page.locator("#classes th", has_text=re.compile("^A$")).select_text()
+    top = "document.getElementById('class-section').getBoundingClientRect().top"
+    page.locator("#class-section").evaluate("section => section.scrollIntoView()")
+    before = page.evaluate(top)
+
+    add(399, event="outcome", label="B", set=["B"], answered=now)
+    add(200, event="outcome", label="A", set=["B"], answered=now)
+    expect(page.locator("#classes tbody th")).to_have_text(["A", "B"])
+    expect(page.locator("#alerts")).to_contain_text("It is 0.0% by the recent labels.")
+    assert metrics_at(address)['coverage{since="window"}'] == 0
+    assert page.evaluate("getSelection().toString()") == "A"
+    assert page.evaluate(top) == pytest.approx(before, abs=2)
+    expect(page.locator("#steady-features")).to_be_visible()
+
+    add(100, learnt=10_000)
+    expect(page.locator("#scope")).to_contain_text("No label came during the last 100 answers")
+    expect(page.locator("#alerts")).to_contain_text("to show whether it recovered")
+    metrics = metrics_at(address)
+    assert 'coverage{since="window"}' not in metrics
+    assert metrics['scored_records{since="window"}'] == 0
+    assert metrics['coverage{since="start"}'] == 799 / 1000
+    page.close()
 
 
 def test_the_example_rules_are_valid(promtool):
