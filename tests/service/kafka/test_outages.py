@@ -8,6 +8,7 @@ import pytest
 
 from scripts.kafka_broker import free_port
 from tests.deployment import Deployment, wait_until
+from tests.monitor.reading import address_in, expect_count, expect_status, metrics_at
 from tests.service.kafka.proxy import Proxy
 
 LOST, BACK = "does not answer", "answers again"
@@ -40,7 +41,7 @@ def lines_since(process, start):
 
 
 @pytest.mark.parametrize("busy", [False, True], ids=["idle", "in a transaction"])
-def test_one_line_when_the_broker_goes_and_one_when_it_is_back(service, proxy, busy):
+def test_one_line_when_the_broker_goes_and_one_when_it_is_back(service, proxy, page, busy):
     service.configure(kafka="[kafka.client]\nbootstrap_timeout_ms = 2000")  # so several attempts
     worker = service.fork().await_log("Serving")
     router = service.start("consumers/review_router.py", service.config)
@@ -48,6 +49,7 @@ def test_one_line_when_the_broker_goes_and_one_when_it_is_back(service, proxy, b
     service.send([{"id": "before", "age": 70}])
     service.read("review", at_least=1)
     starts = {process: len(process.log) for process in (worker, router, monitor)}
+    page.goto(address := address_in(monitor, "The page is at"))
 
     if busy:
         proxy.go_down_at(b'"event":"prediction","id":"during"')
@@ -57,12 +59,18 @@ def test_one_line_when_the_broker_goes_and_one_when_it_is_back(service, proxy, b
         proxy.down = True
     for process in starts:
         process.await_log(LOST)
-    time.sleep(6)  # time to repeat themselves, and for an open transaction to time out
+    expect_status(page, "Cannot reach the broker", "Check that the broker is up")
+    metrics = metrics_at(address)
+    assert metrics["feed_up"] == 0
+    assert not {"lag_records", "workers", 'determinacy{since="window"}'} & metrics.keys()
+    time.sleep(5)  # time to repeat themselves, and for an open transaction to time out
     proxy.come_back()
     service.send([{"id": "after", "age": 70}])
     for role in ("predictions", "review"):
         assert [reply["id"] for reply in service.read(role, 3)] == ["before", "during", "after"]
 
+    expect_count(page, "Cases waiting", 3)
+    expect_status(page, "Live")
     for process, start in starts.items():
         process.await_log(BACK).leave()
         lines = lines_since(process, start)

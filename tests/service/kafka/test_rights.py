@@ -132,7 +132,8 @@ def test_the_documented_rights_are_enough_and_a_missing_one_is_named(service):
     with in_thread(lambda stop: follow(config, responder, Vitals(stop))):
         wait_until(lambda: responder.model and responder.answer({}).learnt == 1, 20)
     with closing(tail(service.log_in("monitor"), threading.Event())) as batches:
-        wait_until(lambda: next(batches).replies, 20)
+        group = wait_until(lambda: (batch := next(batches)).replies and batch.group, 20)
+    assert (group.workers, group.learnt, group.waiting) == (1, 1, 1)
     with pytest.raises(ServiceError, match="AuthorizationFailed"):
         export(service.log_in("replay"))
     worker.leave()
