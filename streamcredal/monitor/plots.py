@@ -1,5 +1,6 @@
 """The charts of a tracker's snapshot."""
 
+from itertools import pairwise
 from typing import Any
 
 from streamcredal.monitor.wording import moment
@@ -15,8 +16,8 @@ def _line(figures: Figures, x: str, y: str, name: str, tone: str) -> Series:
 
 def _set_size(figures: Figures, x: str, axis: Axis, marks: list[float]) -> Chart:
     lines = [
-        _line(figures, x, "set_size", f"the {figures['window']:,} up to then", "first"),
-        _line(figures, x, "since_start", "all up to then", "faint"),
+        _line(figures, x, "set_size", f"latest {figures['window']:,}", "first"),
+        _line(figures, x, "since_start", "since the start", "faint"),
     ]
     greatest = max((y or 1 for line in lines for _, y in line.points), default=1)
     return Chart(axis, set_size_axis(greatest), lines, marks)
@@ -39,10 +40,22 @@ def set_size_by_time(figures: Figures) -> Chart:
     return _set_size(figures, "time", axis, [])
 
 
+def _coverage(figures: Figures) -> Series:
+    """End the line where labels stopped, though the last of them stayed recent for a while."""
+    history = figures["history"]
+    points: list[tuple[float, float | None]] = []
+    is_drawn = False
+    for earlier, point in reversed([*pairwise([{"scored": 0}, *history])]):
+        has_new_label = point["scored"] > earlier["scored"]
+        is_drawn = point["coverage"] is not None and (is_drawn or has_new_label)
+        points.append((point["records"], point["coverage"] if is_drawn else None))
+    return Series("coverage", points[::-1], "second")
+
+
 def quality(figures: Figures, unit: str) -> Chart:
     lines = [
         _line(figures, "records", "determinacy", "single answers", "first"),
-        _line(figures, "records", "coverage", "coverage", "second"),
+        _coverage(figures),
     ]
     axis = count_axis(f"{unit}s", figures["total"]["records"])
     return Chart(axis, share_axis("share"), lines, _alert_marks(figures))

@@ -7,7 +7,7 @@ from streamcredal.monitor.tracker import Tracker
 from streamcredal.monitor.wording import counted, moment
 from streamcredal.service.group_view import GroupView
 
-_LEAST_STUCK_SECONDS = 8  # a worker passes a sender's transaction markers only every few seconds
+_LEAST_STUCK_SECONDS = 5  # a worker passes a sender's transaction markers only every few seconds
 
 
 class Status(NamedTuple):

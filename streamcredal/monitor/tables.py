@@ -31,7 +31,7 @@ def tiles(figures: Figures) -> list[Tile]:
         ("single_accuracy", "Single and right", "of single answers", single),
         ("set_accuracy", "Open, one right", "of open answers", scored - single),
         ("coverage", "Coverage", "held the true class", scored),
-        ("u65", "Usefulness (u65)", "1 if single and right, 0.65 for a right pair", scored),
+        ("u65", "Usefulness (u65)", "a right single scores 1, a right pair 0.65", scored),
     ]
     made = []
     for key, name, meaning, labels in rows:
@@ -84,15 +84,18 @@ def features(figures: Figures, unit: str) -> tuple[Table, Table]:
 
 def classes(figures: Figures) -> Table:
     recent = {row["class"]: row for row in figures["recent"]["by_class"]}
+    differ = 0 < figures["recent"]["scored"] < figures["total"]["scored"]
     rows = []
     for row in figures["total"]["by_class"]:
         lately = recent.get(row["class"], {})
-        shares = [
+        cells = [Cell(whole(row["scored"]), f"recent {whole(lately.get('scored', 0))}")]
+        cells += [
             Cell(percent(row[key]), f"recent {percent(lately.get(key))}", row[key])
             for key in ("coverage", "single_sensitivity")
         ]
-        labels = Cell(whole(row["scored"]), f"recent {whole(lately.get('scored', 0))}")
-        rows.append([Cell(str(row["class"])), labels, *shares])
+        rows.append(
+            [Cell(str(row["class"])), *(c if differ else c._replace(note="") for c in cells)]
+        )
     return Table(["true class", "labels", "coverage", "named alone"], rows)
 
 

@@ -179,6 +179,7 @@ class Tracker:
             "set_size": recent.mean_set_size,
             "determinacy": recent.determinacy,
             "coverage": recent.coverage,
+            "scored": self._total.tally.scored.total(),
         }
 
     def _scope(self) -> dict[str, Any]:

@@ -61,8 +61,8 @@ def assert_shows_as_text(page, figures):
         [row["class"] for row in figures["by_class"]]
     )
     expect(page.locator("#alerts")).to_contain_text(re.compile("<b>score</b> (is|was) missing"))
-    expect(page.locator("#coverage")).to_contain_text(f"{figures['coverage']:.1%} over all")
-    expect(page.locator("#mean_set_size")).to_contain_text(f"{figures['mean_set_size']:.2f} over")
+    expect(page.locator("#coverage")).to_contain_text(f"{figures['coverage']:.1%} since the start")
+    expect(page.locator("#mean_set_size")).to_contain_text(f"{figures['mean_set_size']:.2f} since")
     assert not re.search(r"PATIENT\d|VALUEs\d", page.content())
 
 
@@ -109,12 +109,7 @@ def troubled_replies():
 
 def assert_shows_the_trouble(page):
     expect(page.locator("#majority")).to_contain_text(re.compile(r"False.* 90\.0%"))
-    assert rows_of(page, "classes")[0] == [
-        "True",
-        "100 recent 0",
-        "70.0% recent –",
-        "40.0% recent –",
-    ]
+    assert rows_of(page, "classes")[0] == ["True", "100", "70.0%", "40.0%"]
     expect(page.locator("#alerts")).to_contain_text(re.compile("</i> .*s out of range in 80.0%"))
     expect(page.locator("#alerts")).to_contain_text(re.compile("bmi .*s set aside in 80.0%"))
     expect(page.locator("#advice p")).to_contain_text(["Check its unit", "contradicting"])

@@ -3,10 +3,13 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import streamcredal as sc
+from streamcredal.evaluate.file_run import FileRun
+from streamcredal.files.chunks import Chunk
 from streamcredal.monitor import Tracker
 from streamcredal.monitor.view import saved_page
 from tests.browsing import assert_readable_everywhere, rows_of
@@ -43,7 +46,7 @@ def test_hypothyroid_whose_labs_and_labels_stop(report, page, tmp_path):
     assert page.inner_text("#mean_set_size b") == f"{size:.2f}"
     assert f"It was {size:.2f} over the last 500 records" in page.inner_text("#alerts")
     line = page.get_attribute("#quality .line.second", "d")
-    assert float(re.findall(r"L([\d.]+),", line)[-1]) == pytest.approx(100 * 2500 / 3772, abs=0.5)
+    assert float(re.findall(r"L([\d.]+),", line)[-1]) == pytest.approx(100 * 2000 / 3772, abs=0.5)
 
     moved = {row[0].split(":")[0]: row[1:] for row in rows_of(page, "features")}
     for lab in LABS:
@@ -67,15 +70,15 @@ def test_hypothyroid_whose_labs_and_labels_stop(report, page, tmp_path):
     assert_readable_everywhere(page)
 
 
-def test_a_reply_has_the_probability_of_its_best_guess_before_it_is_learnt(report):
-    X, y = mixed_stream(120)
-    replies = report(pd.DataFrame(X).assign(**{"class": y}))
-    sites = sorted({x["site"] for x in X} - {None})
-    nominal = {"site": sites, "tremor": ["no", "yes"]}
-    model = sc.CalibratedCredalClassifier(classes=sorted(set(y)), nominal_attributes=nominal)
-    model.learn_many(X[:-1], y[:-1])
-    stated = model.predict_proba_one(X[-1])[replies[-1]["best"]]
-    assert replies[-1]["probability"] == pytest.approx(stated, abs=0.02)
+@pytest.mark.parametrize("kind", [sc.CalibratedCredalClassifier, sc.NaiveCredalClassifier])
+def test_a_reply_has_the_probability_of_its_best_guess_before_it_is_learnt(kind):
+    X, y = mixed_stream(120, missing=0)
+    model, twin, replies = kind(classes=sorted(set(y))), kind(classes=sorted(set(y))), []
+    FileRun(model, [replies.extend]).feed(Chunk(*model.split(X, y), None, np.arange(120)))
+    twin.learn_many(X[:100], y[:100])
+    for x, label, reply in zip(X[100:], y[100:], replies[100:], strict=True):
+        assert reply.probability == round(twin.predict_proba_one(x)[reply.best], 4)
+        twin.learn_one(x, label)
 
 
 def test_130_features_that_moved_and_24_classes_can_all_be_read(page):
@@ -89,7 +92,8 @@ def test_130_features_that_moved_and_24_classes_can_all_be_read(page):
     shown = {row[0].split(":")[0] for row in rows_of(page, "features")}
     assert shown == {*names, "site"}  # the last moved too little for an alert
     assert len(rows_of(page, "classes")) == 24
-    assert_readable_everywhere(page)
     page.emulate_media(media="print")
     seen = page.locator("#alerts li").evaluate_all("all => all.map(li => li.checkVisibility())")
     assert seen == [True] * 131
+    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+    assert_readable_everywhere(page)

@@ -81,8 +81,6 @@ def test_the_counts_outlast_the_replies_that_they_came_from(deploy, launch, page
     settings = "[service]\nnext_tests = true\nmax_waiting = 20\nkeep_cases_days = 1"
     service = deploy(partitions=3, records=f"{RECORDS}\n{settings}")
     workers = [service.fork(), service.fork()]
-    _, address = launch("monitor", service.config)
-    page.goto(address)
     X, y = mixed_stream(200, missing=0.25)
     X = [x | {"age": 70} for x in X]
     service.send(messages_of(X, y[:110] + [None] * 90))
@@ -92,6 +90,7 @@ def test_the_counts_outlast_the_replies_that_they_came_from(deploy, launch, page
     service.send([{"id": number, "diagnosis": y[number - 1]} for number in late[:25]])
     service.send([{"id": number, "retract": True} for number in (1, 2, 3, late[-1])])
     replies = service.read(at_least=259)
+    page.goto(launch("monitor", service.config)[1])  # which rebuilds all from the topics
     for name, count in (("Records learnt", 132), ("Cases waiting", 34), ("expired", 30)):
         expect_count(page, name, count)
     expect(page.locator("#scope")).to_contain_text("25 came late, for answers given from")
