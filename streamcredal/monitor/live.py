@@ -16,7 +16,7 @@ class Live:
         self.title, self.stall_seconds = title, stall_seconds
         self.tracker, self.lock = Tracker(window), threading.Lock()
         self.group: GroupView | None = None  # while a service's broker answers
-        self.told: Status | None = status.FIRST_ANSWER  # by the feed, where it knows best
+        self.told: Status | None = status.STARTING  # by the feed, where it knows best
         self.is_partial = False  # older replies were gone before they could be read
         self.has_times = True
         self.counts: tuple[int | None, int | None] | None = None  # learnt and waiting, by a group

@@ -19,6 +19,8 @@ def _set_size(figures: Figures, x: str, axis: Axis, marks: list[float]) -> Chart
         _line(figures, x, "set_size", f"latest {figures['window']:,}", "first"),
         _line(figures, x, "since_start", "since the start", "faint"),
     ]
+    if figures["total"]["records"] <= figures["window"]:  # the two are the same
+        lines = [lines[1]._replace(tone="first")]
     greatest = max((y or 1 for line in lines for _, y in line.points), default=1)
     return Chart(axis, set_size_axis(greatest), lines, marks)
 
@@ -35,7 +37,7 @@ def set_size(figures: Figures, unit: str) -> Chart:
 def set_size_by_time(figures: Figures) -> Chart:
     times = [point["time"] for point in figures["history"]]
     low, high = min(times, default=0), max(times, default=0)
-    ticks = [low + share * (high - low) for share in (0.2, 0.8)]  # no more fit on a phone
+    ticks = [low + share * (high - low) for share in (0.18, 0.82)]  # no more fit on a phone
     axis = Axis("time", low, high, {tick: moment(tick) for tick in ticks}, moment)
     return _set_size(figures, "time", axis, [])
 

@@ -33,6 +33,7 @@ DEMO_FINISHED = Status(
     "Every synthetic patient has been answered. These are the final figures.",
     is_fault=False,
 )
+STARTING = Status("starting", "empty", "Starting", is_fault=False)
 FIRST_ANSWER = Status("empty", "empty", "No answer yet", is_fault=False)
 
 

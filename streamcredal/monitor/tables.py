@@ -41,8 +41,14 @@ def tiles(figures: Figures) -> list[Tile]:
     return made
 
 
+def all_are_recent(figures: Figures) -> bool:
+    return bool(figures["recent"] == figures["total"])
+
+
 def _spans(figures: Figures) -> list[str]:
-    return [f"last {figures['recent']['records']:,}", f"all {figures['total']['records']:,}"]
+    """Head the columns of recent and overall figures, which may be one and the same."""
+    recent, total = f"last {figures['recent']['records']:,}", f"all {figures['total']['records']:,}"
+    return [total] if all_are_recent(figures) else [recent, total]
 
 
 def _shares(*shares: float) -> list[Cell]:
@@ -63,8 +69,8 @@ def features(figures: Figures, unit: str) -> tuple[Table, Table]:
     """Return every problem that moved or raised an alert, and then all the others."""
     alerts = {(alert["kind"], alert["feature"]): alert for alert in reversed(figures["alerts"])}
     moved: list[list[Cell]] = []
-    steady: list[list[Cell]] = []
-    marked = []
+    marked, spans = [], _spans(figures)
+    others = []
     for row in figures["features"]:
         for kind, problem in FEATURE_PROBLEMS.items():
             if not row[kind][1]:
@@ -76,9 +82,14 @@ def features(figures: Figures, unit: str) -> tuple[Table, Table]:
                 note += f"; {percent(alert['before'])} before" if problem.can_be_normal else ""
             elif alert:
                 note = f"alert from {unit} {alert['record']:,} to {alert['ended']:,}"
-            rows = moved if alert or _has_moved(figures, *row[kind]) else steady
-            rows.append([Cell(f"{row['name']}: {problem.name}", note), *_shares(*row[kind])])
-    head = ["feature", *_spans(figures)]
+            name, shares = Cell(f"{row['name']}: {problem.name}", note), row[kind][: len(spans)]
+            if alert or _has_moved(figures, *row[kind]):
+                moved.append([name, *_shares(*shares)])
+            else:
+                others.append((shares, name))
+    others.sort(key=lambda other: other[0], reverse=True)
+    steady = [[name, *(Cell(percent(share)) for share in shares)] for shares, name in others]
+    head = ["feature", *spans]
     return Table(head, moved, marked), Table(head, steady)
 
 
@@ -107,8 +118,9 @@ def sets(figures: Figures) -> Table:
 
 
 def sizes(figures: Figures) -> Table:
-    rows = [[Cell(whole(size)), *_shares(*shares)] for size, *shares in figures["sizes"]]
-    return Table(["classes named", *_spans(figures)], rows)
+    spans = _spans(figures)
+    rows = [[Cell(whole(n)), *_shares(*shares[: len(spans)])] for n, *shares in figures["sizes"]]
+    return Table(["classes named", *spans], rows)
 
 
 def next_tests(figures: Figures) -> Table:

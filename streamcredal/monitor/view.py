@@ -30,6 +30,7 @@ def _page(figures: Figures, **more: Any) -> str:
         counted=counted,
         moment=moment,
         tiles=tables.tiles(figures),
+        all_are_recent=tables.all_are_recent(figures),
         moved=moved,
         steady=steady,
         class_table=tables.classes(figures),
