@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any
 
@@ -120,6 +121,7 @@ class ModelVersion:
         return self.digests(np.array([learnt]))[0]
 
 
+@lru_cache(maxsize=1024)  # the cases of one batch share their time
 def time_text(seconds: float) -> str:
     """Write a time as replies do.
 
@@ -148,10 +150,14 @@ def _names_by_row(names: Sequence[Any], marks: Bools) -> list[list[Any]]:
 
 
 def _best_probabilities(answers: Answers) -> list[float | None]:
-    rows = np.flatnonzero(answers.best != NO_LABEL)
-    stated = np.full(len(answers.best), None)
-    stated[rows] = answers.probabilities[rows, answers.best[rows]].round(_PROBABILITY_DIGITS)
-    return list(stated.tolist())
+    if not answers.classes:
+        return [None] * len(answers.best)
+    rows = np.arange(len(answers.best))
+    stated: list[float | None]
+    stated = answers.probabilities[rows, answers.best].round(_PROBABILITY_DIGITS).tolist()
+    for row in rows[answers.best == NO_LABEL].tolist():
+        stated[row] = None
+    return stated
 
 
 def predictions(

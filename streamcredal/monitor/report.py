@@ -9,12 +9,18 @@ from streamcredal.atomic import replacing
 from streamcredal.classifiers.interface import Model
 from streamcredal.classifiers.next_tests import TestCosts
 from streamcredal.files.chunks import Chunk
-from streamcredal.monitor.events import Offer
+from streamcredal.monitor.events import Event, Offer
 from streamcredal.monitor.next_tests import tests_to_order
 from streamcredal.monitor.tracker import Tracker
 from streamcredal.monitor.view import saved_page
 from streamcredal.replies import Prediction
 from streamcredal.service.offers import offered_tests
+
+
+def _event_of(p: Prediction) -> Event:
+    """Do what the tracker would do for any object, but faster."""
+    problems = tuple(p.missing), tuple(p.unseen), tuple(p.out_of_range), tuple(p.drifted)
+    return Event("prediction", tuple(p.set), p.label, p.learnt, *problems, p.best, p.probability)
 
 
 class RunReport:
@@ -26,7 +32,7 @@ class RunReport:
         self._records: deque[dict[Any, Any]] = deque(maxlen=self._tracker.window)
 
     def take(self, predictions: list[Prediction]) -> None:
-        self._tracker.update(predictions)
+        self._tracker.update(map(_event_of, predictions))
         self._replies += predictions[-self._tracker.window :]
 
     def keep_latest(self, chunk: Chunk) -> None:
