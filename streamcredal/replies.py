@@ -153,8 +153,8 @@ def _best_probabilities(answers: Answers) -> list[float | None]:
     if not answers.classes:
         return [None] * len(answers.best)
     rows = np.arange(len(answers.best))
-    stated: list[float | None]
-    stated = answers.probabilities[rows, answers.best].round(_PROBABILITY_DIGITS).tolist()
+    chosen = answers.probabilities[rows, answers.best]
+    stated: list[float | None] = chosen.round(_PROBABILITY_DIGITS).tolist()
     for row in rows[answers.best == NO_LABEL].tolist():
         stated[row] = None
     return stated

@@ -86,12 +86,13 @@ def of_service(tracker: Tracker, group: GroupView, stall: float) -> list[Status]
 
 
 def _stopped_work(group: GroupView, stall: float) -> list[Status]:
-    backlog = f"Up to {counted(group.lag, 'message')} to be read." if group.lag else ""
+    are = "is" if group.lag == 1 else "are"
+    backlog = f"Up to {counted(group.lag, 'message')} {are} unread." if group.lag else ""
     if group.workers == 0:
         detail = (
             f"{backlog or 'No message is waiting to be read.'} Read the end of the worker's log, "
-            "since a worker stops itself if nearly every message is refused. Then start it again "
-            "with “streamcredal serve”, and it will carry on where it stopped."
+            "since a worker stops itself if nearly every message is refused. Mend what it names, "
+            "and start it with “streamcredal serve”. It will carry on where it stopped."
         )
         return [Status("no_worker", "stalled", "No worker is running", detail)]
     if stuck := stuck_partitions(group, stall):
