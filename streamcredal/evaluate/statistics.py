@@ -144,6 +144,18 @@ def _effective_size(hits: NDArray[Any], groups: Ints) -> float:
     return max(if_alike, independent * (_Z / _student(len(sizes) - 1)) ** 2)
 
 
+def separate_difference(first: Share, second: Share) -> Difference:
+    """Subtract the shares of two separate sets of cases, with Newcombe's interval."""
+    if first.value is None or first.low is None or first.high is None:
+        return Difference()
+    if second.value is None or second.low is None or second.high is None:
+        return Difference()
+    value = first.value - second.value
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
+    return Difference(value, value - below, value + above)
+
+
 def p_greater(first: Share, second: Share) -> float | None:
     """Return p of Welch's one-tailed two-sample t-test that the first share is the greater."""
     from scipy.special import stdtr  # noqa: PLC0415 (slow to import)

@@ -22,12 +22,14 @@ class ClassResult(NamedTuple):
 
 
 def class_results(credal: Credal) -> list[ClassResult]:
-    """List the most missed first, but the classes with too few cases to judge after the rest."""
+    """List the classes that were missed, most often first but the rare ones last; then the rest."""
     results = [
         ClassResult(outcomes.label, outcomes, coverage.complement)
         for outcomes, coverage in zip(credal.by_class, credal.coverage_by_class, strict=True)
     ]
-    return sorted(results, key=lambda r: (r.is_rare, -(r.missed.value or 0), -r.missed.n))
+    return sorted(
+        results, key=lambda r: (not r.missed.hits, r.is_rare, -(r.missed.value or 0), -r.missed.n)
+    )
 
 
 def class_sections(ours: Credal) -> Iterator[Section]:
@@ -36,13 +38,16 @@ def class_sections(ours: Credal) -> Iterator[Section]:
         [str(r.label), count(r.missed.n), *_counts(r.outcomes), share_cell(r.missed)]
         for r in results
     ]
-    head = ["true class", "cases", "named rightly", "left open", "named wrongly", "missed"]
-    order = f", and those with fewer than {FEW_CASES} cases come last"
+    head = ["true class", "cases", "right", "open", "wrong", "missed"]
+    order = "The most missed classes come first"
+    if any(r.is_rare and r.missed.hits for r in results):
+        order += f", but of those that were missed, any with fewer than {FEW_CASES} cases come last"
     yield Section(
         "classes",
         "What became of each class's cases?",
-        "A case is missed when its answer, of one class or of several, leaves the true class out. "
-        f"The most missed classes come first{order if results[-1].is_rare else ''}.",
+        "A case gets the right class alone, is left open, or gets a wrong class alone. It is "
+        "missed when its answer, of one class or of several, leaves the true class out. "
+        f"{order}.",
         *shortened(head, rows, "classes"),
     )
     name, theirs = next((n, m.by_class) for n, m in ours.against.items() if m.by_class)
@@ -58,7 +63,7 @@ def class_sections(ours: Credal) -> Iterator[Section]:
         ),
     )
     labels = [outcomes.label for outcomes in ours.by_class]
-    yield confusion_section("confusion", "Which classes does it confuse?", labels, ours.confusion)
+    yield confusion_section("confusion", "Which classes does ours confuse?", labels, ours.confusion)
 
 
 def _counts(outcomes: ClassOutcomes) -> list[str]:

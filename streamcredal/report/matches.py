@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from streamcredal.evaluate.abstention import Credal
 from streamcredal.evaluate.comparison import Calibration
 from streamcredal.evaluate.holdout import Study
-from streamcredal.evaluate.statistics import Share
-from streamcredal.report.pages import DASH, Cell, Table, percent
+from streamcredal.report.pages import DASH, Table, percent
 from streamcredal.report.reliability import Bin, reliability_chart
 from streamcredal.report.sections import (
     OURS,
@@ -48,15 +47,17 @@ def at_equal_abstention(id: str, title: str, own_name: str, credal: Credal) -> S
             ahead = _AHEAD[sign_of(match.difference)].replace(OURS, own_name)
             figures = share_cell(match.accuracy), lead_cell(match.difference)
             rows.append([name, hits_of(match.accuracy), *figures, ahead])
+    if not right.n:
+        note = "No case was answered with one class, so there is nothing to compare."
+        return Section(id, title, note, None)
     return Section(
         id,
         title,
         f"One class is named in {count(right.n)} of {counted(credal.determinacy.n)}, so each "
         "baseline answers just as many, those of which it is surest. The lead over it is in "
         "percentage points, and is unclear if its interval includes zero.",
-        Table(["classifier", "right", "accuracy", "lead", "ahead"], rows if right.n else []),
+        Table(["classifier", "right", "accuracy", "lead", "ahead"], rows),
         " ".join(notes),
-        "No case was answered with one class, so there is nothing to compare.",
     )
 
 
@@ -70,8 +71,8 @@ def _doubt(ours: Credal) -> Section:
         "doubt",
         "Does its doubt pick out the cases on which the baselines fail?",
         f"Ours names one class in {counted(named)} and leaves {count(left_open)} open. Here each "
-        "baseline answers them all. If the doubt is well placed, it is wrong more often in the "
-        "open ones.",
+        "baseline answers them all. If the doubt is well placed, the baseline is wrong more "
+        "often in the open ones.",
         Table(["baseline", "wrong where ours names one", "wrong where ours is open"], rows),
     )
 
@@ -89,7 +90,8 @@ def _every_case(study: Study, ours: Credal) -> Section:
         "Each classifier gives its best guess, and the last row always names the commonest class. "
         "The Brier score is the squared error of the probabilities, from 0 (perfect) to 2.",
         Table(["classifier", "accuracy", "Brier score"], rows),
-        " ".join(f"{baseline.name}: {baseline.preparation}." for baseline in study.baselines),
+        "How the baselines got the table. "
+        + " ".join(f"{baseline.name}: {baseline.preparation}." for baseline in study.baselines),
     )
 
 
@@ -117,8 +119,8 @@ def _stated_and_right(name: str, calibration: Calibration) -> Row:
     bands = calibration.reliability
     cases = sum(share.n for _, share in bands)
     stated = sum(probability * share.n for probability, share in bands) / cases
-    right = Share.of(sum(share.hits for _, share in bands), cases)
-    return [name, Cell(percent(min(stated, 1))), Cell(percent(right.value))]
+    right = sum(share.hits for _, share in bands) / cases
+    return [name, percent(stated), percent(right)]
 
 
 def bins_of(calibrations: Mapping[str, Calibration]) -> dict[str, list[Bin]]:

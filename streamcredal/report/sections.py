@@ -38,8 +38,8 @@ def count(cases: float) -> str:
     return f"{round(cases, 3) if rounded.is_integer() else rounded:,.12g}"
 
 
-def counted(number: float, one: str = "case", several: str = "") -> str:
-    return f"{count(number)} {one if number == 1 else several or one + 's'}"
+def counted(number: float, noun: str = "case") -> str:
+    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
 
 
 def hits_of(share: Share) -> str:
@@ -80,11 +80,11 @@ def sign_of(lead: Difference) -> int:
     return 1 if lead.low > 0 else -1 if lead.high < 0 else 0
 
 
-def joined(words: Sequence[str]) -> str:
-    return " and ".join([", ".join(words[:-1]), words[-1]]) if words[1:] else words[0]
+def joined(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join([", ".join(words[:-1]), words[-1]]) if words[1:] else words[0]
 
 
-def quoted(labels: Sequence[Any]) -> str:
+def quoted(labels: Sequence[Any], last: str = "and") -> str:
     """Name a few classes.
 
     >>> quoted([0]), quoted("abcde")
@@ -93,7 +93,7 @@ def quoted(labels: Sequence[Any]) -> str:
     names = [f"“{label}”" for label in labels]
     if len(names) > _MOST_NAMES + 1:
         names[_MOST_NAMES:] = [f"{len(names) - _MOST_NAMES:,} others"]
-    return joined(names)
+    return joined(names, last)
 
 
 def shortened(head: Sequence[str], rows: Sequence[Row], what: str) -> tuple[Table, str]:

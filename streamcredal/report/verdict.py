@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from streamcredal.evaluate.abstention import Credal, Match
+from streamcredal.evaluate.abstention import Credal
 from streamcredal.evaluate.holdout import Study
-from streamcredal.evaluate.statistics import Share
+from streamcredal.evaluate.statistics import separate_difference
 from streamcredal.report.by_class import class_results
 from streamcredal.report.pages import percent
 from streamcredal.report.sections import (
@@ -26,9 +26,9 @@ _LEADS = {
     0: "The study shows no clear difference between the classifier and {}.",
 }
 _DOUBTS = {
-    1: "Its doubt picks out hard cases: {}.",
-    -1: "Its doubt falls on the wrong cases: {}.",
-    0: "It is not clear that its doubt picks out the cases that are hard for {names}: {}.",
+    1: "Its doubt picks out cases that are hard for {}.",
+    -1: "The cases that it leaves open are in fact the easier ones for {}.",
+    0: "It is not clear that its doubt picks out the cases that are hard for {}.",
 }
 
 
@@ -44,13 +44,18 @@ def verdict(study: Study) -> list[str]:
         " ".join([*_against_baselines(ours), commonest if useful else ""]),
         " ".join(_doubt(ours)),
         " ".join(_missed(ours)),
-        " ".join(_rare_classes(ours, large_enough=not too_small)),
+        " ".join(["" if too_small else _large_enough(ours), _rare_classes(ours)]),
     ]
     return [paragraph.strip() for paragraph in paragraphs if paragraph.strip()]
 
 
+def _worth(ours: Credal) -> float:
+    """Return how many independent cases the tested ones are worth."""
+    return min(ours.determinacy.effective_n, ours.best_guess_accuracy.effective_n)
+
+
 def _too_small(study: Study, ours: Credal) -> str:
-    worth = min(ours.determinacy.effective_n, ours.best_guess_accuracy.effective_n)
+    worth = _worth(ours)
     if worth >= _ENOUGH_CASES:
         return ""
     why = f"it tested only {counted(study.tested)}"
@@ -67,15 +72,17 @@ def _too_small(study: Study, ours: Credal) -> str:
 
 def _against_commonest(ours: Credal) -> str:
     commonest, lead = ours.commonest, ours.commonest.difference
-    name, theirs = quoted([commonest.label]), percent(commonest.accuracy.value)
-    guess = f"best guess is right in {percent(ours.best_guess_accuracy.value)} of all cases"
+    tied = sum(share.n == commonest.accuracy.hits for share in ours.coverage_by_class) > 1
+    which = "one of the commonest classes" if tied else "the commonest class"
+    rule, theirs = f"naming {which}, {quoted([commonest.label])}", percent(commonest.accuracy.value)
+    guess = f"classifier's best guess is right in {percent(ours.best_guess_accuracy.value)}"
     if sign_of(lead) > 0:
-        return f"Its {guess}, which beats always naming the commonest class, {name} ({theirs})."
-    if ours.best_guess_accuracy.hits <= commonest.accuracy.hits:
-        opening = f"Always naming the commonest class, {name}, did at least as well as"
-    else:
-        opening = f"Always naming the commonest class, {name}, may do as well as"
-    return f"{opening} the classifier: that is right in {theirs}, and the classifier's {guess}."
+        return f"The {guess} of all cases, which beats always {rule} ({theirs})."
+    does = "may do" if ours.best_guess_accuracy.hits > commonest.accuracy.hits else "does at least"
+    return (
+        f"Always {rule}, {does} as well when every case must be answered: that is right in "
+        f"{theirs} of the cases, and the {guess}."
+    )
 
 
 def _answers(ours: Credal) -> Iterator[str]:
@@ -92,10 +99,14 @@ def _answers(ours: Credal) -> Iterator[str]:
         yield "It leaves no case open."
         return
     size = (ours.mean_set_size * single.n - single.hits) / left_open.hits
+    if math.isclose(size, classes := len(ours.by_class)):
+        every = "both" if classes == 2 else f"all {classes:,}"
+        yield f"It leaves {counted(left_open.hits)} open, by naming {every} classes."
+        return
     held = (ours.coverage.hits - right.hits) / left_open.hits
     yield (
         f"It leaves {counted(left_open.hits)} open, with {round(size, 2):g} "
-        f"of the {len(ours.by_class):,} classes in an answer on average, and the true class is "
+        f"of the {classes:,} classes in an answer on average, and the true class is "
         f"among them in {percent(round(held, 9))}."
     )
 
@@ -113,20 +124,7 @@ def _against_baselines(ours: Credal) -> Iterator[str]:
             figures = f"{own} against {percent(match.accuracy.value)}"
             by_sign[sign_of(match.difference)].append(f"{name} ({figures})")
     for sign, rivals in by_sign.items():
-        yield _LEADS[sign].format(joined(rivals))
-
-
-def _doubt_sign(match: Match) -> int:
-    """Return 1 if a baseline clearly does worse on the open cases, −1 if better, and else 0."""
-    named, left = match.where_single, match.where_open
-    if min(named.n, left.n) < FEW_CASES:
-        return 0
-    return 1 if _is_below(left, named) else -1 if _is_below(named, left) else 0
-
-
-def _is_below(first: Share, second: Share) -> bool:
-    """Whether two intervals are apart, as a reader can check, with the first the lower."""
-    return first.high is not None and second.low is not None and first.high < second.low
+        yield _LEADS[sign].format(joined(rivals, "and" if sign else "or"))
 
 
 def _doubt(ours: Credal) -> Iterator[str]:
@@ -137,58 +135,63 @@ def _doubt(ours: Credal) -> Iterator[str]:
         kind = "are left open" if left_open < named else "get one class"
         yield f"Too few cases {kind} to say whether its doubt picks out the hard ones."
         return
-    by_sign = defaultdict[int, dict[str, str]](dict)
+    by_sign = defaultdict[int, list[str]](list)
+    form = "{} (wrong in {} of the open cases, against {} of the rest)"
     for name, match in ours.against.items():
-        wrong = [percent(s.complement.value) for s in (match.where_open, match.where_single)]
-        clauses = by_sign[_doubt_sign(match)]
-        form = "in {} and {}" if clauses else "is wrong in {} of the open cases and {} of the rest"
-        clauses[name] = f"{name} {form.format(*wrong)}"
+        wrong = match.where_open.complement, match.where_single.complement
+        clause = form.format(name, *(percent(share.value) for share in wrong))
+        by_sign[sign_of(separate_difference(*wrong))].append(clause)
+        form = "{} ({} against {})"
     for sign, clauses in by_sign.items():
-        yield _DOUBTS[sign].format("; ".join(clauses.values()), names=joined(list(clauses)))
+        yield _DOUBTS[sign].format(joined(clauses, "and" if sign else "or"))
 
 
 def _missed(ours: Credal) -> Iterator[str]:
     tested = [result for result in class_results(ours) if result.missed.n]
+    judged = [result for result in tested if not result.is_rare] or tested
+    worst = judged[0].missed
+    tied = [r.label for r in judged if math.isclose(r.missed.value or 0, worst.value or 0)]
+    among = f"Among classes with at least {FEW_CASES} tested cases, "
     if not any(result.missed.hits for result in tested):
         yield "No answer leaves out the true class."
-    judged = [result for result in tested if not result.is_rare] or tested
-    worst, among = judged[0].missed, ""
-    if len(judged) < len(tested):
-        among = f" with at least {FEW_CASES} tested cases"
-    tied = [r.label for r in judged if math.isclose(r.missed.hits / r.missed.n, worst.value or 0)]
-    if worst.hits and tied[1:]:
-        yield (
-            f"Of the classes{among}, {quoted(tied)} are missed most, and equally: each is left "
-            f"out of the answer in {percent(worst.value)} of its cases."
-        )
-    elif worst.hits:
-        subject = f"Of the classes{among}, {quoted(tied)} is missed most: it"
-        yield (
-            f"{subject if judged[1:] else f'The class {quoted(tied)}'} is left out of the answer "
-            f"in {percent(worst.value)} of its cases ({hits_of(worst)})."
-        )
-    elif any(result.missed.hits for result in tested):
-        yield f"No class{among} is ever left out of the answer to one of its cases."
-    never = [r.label for r in judged if not r.outcomes.named_rightly.hits]
+    elif not worst.hits:
+        yield f"{among}none is missed."
+    else:
+        opening = f"{among}the" if len(judged) < len(tested) else "The"
+        left_out = f"left out of the answer in {percent(worst.value)} of its cases"
+        if tied[1:]:
+            yield f"{opening} most often missed are {quoted(tied)}: each is {left_out}."
+        else:
+            yield (
+                f"{opening} class missed most often is {quoted(tied)}: it is {left_out} "
+                f"({hits_of(worst)})."
+            )
+    never = [result.label for result in judged if not result.outcomes.named_rightly.hits]
     if never and ours.determinacy.hits:
-        yield f"No case of {quoted(never)} is answered with its own class alone."
+        yield f"No case of {quoted(never, 'or')} is answered with its own class alone."
 
 
-def _rare_classes(ours: Credal, large_enough: bool) -> Iterator[str]:
+def _large_enough(ours: Credal) -> str:
+    margin = math.ceil(98 / math.sqrt(_worth(ours)))  # 1.96 standard errors of a share of a half
+    return (
+        "The study is large enough to give a share of all cases to within about "
+        f"{counted(margin, 'percentage point')}."
+    )
+
+
+def _rare_classes(ours: Credal) -> str:
     rare = [result for result in class_results(ours) if result.is_rare]
-    if large_enough:
-        yield "Enough cases were tested for the overall figures" + (
-            ", but not for every class." if rare else f", and at least {FEW_CASES} of each class."
-        )
     if not rare:
-        return
+        return ""
     cases, missed = sum(r.missed.n for r in rare), sum(r.missed.hits for r in rare)
-    names = quoted([result.label for result in rare])
-    subject = f"The classes {names} each have" if rare[1:] else f"The class {names} has"
+    subject, whose = f"The class {quoted([rare[0].label])} has", "its"
+    if rare[1:]:
+        subject, whose = f"There are {len(rare):,} classes with", "their"
     if not cases:
-        yield f"{subject} no tested case."
-        return
-    yield (
-        f"{subject} fewer than {FEW_CASES} tested cases, too few to judge by; the answers miss "
-        f"{count(missed)} of {'their' if rare[1:] else 'its'} {counted(cases)}."
+        return f"{subject} no tested case."
+    always = [r.label for r in rare if r.missed.value == 1]
+    including = f", including every case of {quoted(always)}" if always and rare[1:] else ""
+    return (
+        f"{subject} fewer than {FEW_CASES} tested cases, too few to judge by. The answers miss "
+        f"{count(missed) if missed else 'none'} of {whose} {counted(cases)}{including}."
     )

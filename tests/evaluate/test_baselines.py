@@ -200,7 +200,7 @@ def test_the_command_takes_names_and_the_users_module(cli, tmp_path, monkeypatch
     for name in "logistic", "ward_models:by_hand":
         assert ours["against"][name]["accuracy"]["value"] == accuracy.value
     printed = " ".join(cli(*command).split())
-    assert printed.index("calibrated classifier") < printed.index("NCC")
+    assert printed.index("calibrated credal classifier") < printed.index("NCC")
     assert f"{accuracy.hits:.0f} of {accuracy.n:.0f}" in printed
     assert "ward_models:mute gives no probabilities or scores" in printed
     assert "logistic: gaps filled" in printed

@@ -74,7 +74,7 @@ def test_awkward_groups():
     found = study(X, y, groups=[None, "NA", np.nan, *sites[3:]], folds=3)
     assert (found.records, found.groups) == (297, 3)
     assert "left out (3 of 300)" in found.notes[0]
-    assert "Only 3 group(s)" in found.notes[1]
+    assert "Only 3 groups" in found.notes[1]
 
     rare = np.where(np.arange(300) < 20, "rare", y)
     found = study(X, rare, groups=sites, folds=3, baselines="logistic")

@@ -11,7 +11,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 
 import streamcredal as sc
 from streamcredal.evaluate.comparison import HeldOut, compare
-from streamcredal.evaluate.statistics import Cases, Share, p_greater
+from streamcredal.evaluate.statistics import Cases, Share, p_greater, separate_difference
 from tests.samples import mixed_stream
 
 
@@ -104,6 +104,11 @@ def test_intervals_are_wilsons(hits, cases):
     assert (share.hits, share.n) == (hits, cases)
 
 
+def test_the_difference_of_separate_shares_is_newcombes():
+    found = separate_difference(Share.of(56, 70), Share.of(48, 80))  # his example (a), of 1998
+    assert (found.low, found.high) == pytest.approx((0.0524, 0.3339), abs=5e-5)
+
+
 def test_what_cannot_be_measured_is_a_dash_and_an_empty_column_is_listed(cli, tmp_path):
     (tmp_path / "t.arff").write_text(
         "@relation t\n@attribute sign {p,q}\n@attribute lab numeric\n"
@@ -115,7 +120,7 @@ def test_what_cannot_be_measured_is_a_dash_and_an_empty_column_is_listed(cli, tm
     assert pairs == {("A", "B"): 1, ("A", "rare"): None, ("B", "rare"): None}
     assert found["missing_shares"] == {"sign": 1 / 81, "lab": 1}
     assert found["shares"]["C1"]["margin"] == 0  # the paper's
-    assert re.search(r"A / B +100.0 \(91.\d–100.0\) +(39|40)\b", printed)
+    assert re.search(r"A / B +100.0% \(91.\d to 100.0\) +(39|40)\b", printed)
     assert re.search(r"A / rare +– +0\b", printed)
     assert re.search(r"lab +100.0%", printed)
 
@@ -138,8 +143,12 @@ def test_the_command_prints_text_json_and_a_page(cli, tmp_path):
         X, y, classes=sorted(set(y)), nominal_attributes=["site", "tremor"]
     )
     page = (tmp_path / "r.html").read_text()
-    assert str(expected.comparison.shares["C1"]) in printed
+    c1 = f"{expected.comparison.shares['C1'].value:.1%}"
+    assert re.search(rf"C1\b.* {c1}", printed)
     assert "[red]B" in printed
-    assert str(expected.comparison.shares["C1"]) in page
-    assert (page.count("<svg"), page.count("<script")) == (2, 0)
-    assert json.loads(cli(*command, "--json")) == json.loads(json.dumps(expected.to_dict()))
+    assert c1 in page
+    assert (page.count("<svg"), page.count("<script"), page.count("<img")) == (3, 0, 0)
+    found = json.loads(cli(*command, "--json"))
+    opening = " ".join(["Study of “label” in t.csv", *found.pop("verdict")])
+    assert " ".join(printed.split()).startswith(opening)
+    assert found == json.loads(json.dumps(expected.to_dict()))
