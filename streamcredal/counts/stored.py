@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.counts.counts import Counts, Growth
+from streamcredal.counts.counts import Counts
+from streamcredal.counts.declarations import Growth
 from streamcredal.errors import InputError
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.labels import label_key, undeclared_class
@@ -25,7 +26,7 @@ def plan_stored(
     if growth.classes and counts.labels.declared:
         raise undeclared_class(growth.classes[0])
     for name, values in features.items():
-        if name in counts.positions:
+        if name in counts.positions and (values is None or not counts.may_be_text(name)):
             vocabulary = counts.vocabularies[counts.positions[name]]
         else:
             vocabulary = None if values is None else counts.new_vocabulary(name)
