@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from streamcredal.evaluate.abstention import ClassOutcomes, Credal
 from streamcredal.evaluate.statistics import Share
 from streamcredal.report.pages import DASH, Table
-from streamcredal.report.sections import FEW_CASES, Section, count, share_cell, shortened
+from streamcredal.report.sections import FEW_CASES, Row, Section, count, share_cell, shortened
 
 _MATRIX_CLASSES, _MATRIX_NAME = 5, 9  # more classes, or longer names, would not fit side by side
 
@@ -34,7 +34,7 @@ def class_results(credal: Credal) -> list[ClassResult]:
 
 def class_sections(ours: Credal) -> Iterator[Section]:
     results = class_results(ours)
-    rows = [
+    rows: list[Row] = [
         [str(r.label), count(r.missed.n), *_counts(r.outcomes), share_cell(r.missed)]
         for r in results
     ]

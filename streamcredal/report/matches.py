@@ -79,11 +79,12 @@ def _doubt(ours: Credal) -> Section:
 
 def _every_case(study: Study, ours: Credal) -> Section:
     commonest = ours.commonest
-    rows: list[Row] = [
-        [OURS, share_cell(ours.best_guess_accuracy), _brier(ours.calibration)],
-        *([b.name, share_cell(b.accuracy), _brier(b.calibration)] for b in study.baselines),
-        [f"always {quoted([commonest.label])}", share_cell(commonest.accuracy), DASH],
+    guessers = [
+        (OURS, ours.best_guess_accuracy, ours.calibration),
+        *((b.name, b.accuracy, b.calibration) for b in study.baselines),
+        (f"always {quoted([commonest.label])}", commonest.accuracy, None),
     ]
+    rows: list[Row] = [[name, share_cell(right), _brier(c)] for name, right, c in guessers]
     return Section(
         "every-case",
         "What if every case must be answered?",
