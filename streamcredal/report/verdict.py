@@ -164,7 +164,8 @@ def _missed(ours: Credal) -> Iterator[str]:
         else:
             yield (
                 f"{opening} class missed most often is {quoted(tied)}: it is {left_out} "
-                f"({hits_of(worst)})."
+                f"({hits_of(worst)}), and named alone in "
+                f"{percent(judged[0].outcomes.named_rightly.value)}."
             )
     never = [result.label for result in judged if not result.outcomes.named_rightly.hits]
     if never and ours.determinacy.hits:

@@ -133,11 +133,14 @@ def test_many_classes_and_features_with_long_names_can_be_read(report, page):
     values = codes[:, None] + random.normal(scale=20, size=(300, 130))
     values[random.random(values.shape) < 0.1] = np.nan
     columns = [f"{'long_lab_name_' * 8}{n}" for n in range(130)]
-    report(pd.DataFrame(values, columns=columns).assign(label=np.array(names)[codes]))
+    found = report(pd.DataFrame(values, columns=columns).assign(label=np.array(names)[codes]))
     assert_readable_everywhere(page)
     assert page.locator("script, img").count() == 0
-    for table, whole in ("classes", "24 classes"), ("pairs", "276 pairs"), ("missing", "130 feat"):
+    for table, whole in ("classes", "24 classes"), ("missing", "130 feat"):
         assert len(rows_of(page, table)) == 10
         assert f"the first 10 of {whole}" in page.inner_text(f"#{table}-footnote")
+    measured = sum(share["n"] > 0 for _, _, share in found["differentiation"])
+    assert len(rows_of(page, "pairs")) == min(measured, 10)
+    assert f"Of the 276 pairs, {276 - measured} lack them." in page.inner_text("main")
     page.set_viewport_size({"width": PHONE, "height": 800})
     assert page.evaluate("document.documentElement.scrollHeight") < 25 * 800
