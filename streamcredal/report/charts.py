@@ -52,7 +52,7 @@ def share_axis(title: str) -> Axis:
 
 def set_size_axis(greatest: float) -> Axis:
     """Make a logarithmic axis, so that a move from 1.2 to 1.1 shows after a start at 20."""
-    top = next((size for size in _SET_SIZES if size >= max(greatest, 2)), greatest)
+    top = max(math.ceil(greatest), 2)
     ticks, last = dict[float, str](), -math.inf
     for size in _SET_SIZES:
         place = 100 * math.log(size, top)
