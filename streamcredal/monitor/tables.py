@@ -11,6 +11,7 @@ Figures = dict[str, Any]
 
 _LEAST_MOVE = 0.02  # in a feature's share of records
 _CHANCE_ERRORS = 3  # the standard errors by which a share may move by chance
+_MOST_NAMED = 8  # classes; a longer answer only says that little is known
 _UNKNOWN = "not known"
 
 
@@ -110,10 +111,13 @@ def classes(figures: Figures) -> Table:
     return Table(["true class", "labels", "coverage", "named alone"], rows)
 
 
+def _answer(labels: tuple[Any, ...]) -> Cell:
+    is_short = len(labels) <= _MOST_NAMED
+    return Cell(" or ".join(map(str, labels)) if is_short else f"any of {len(labels)} classes")
+
+
 def sets(figures: Figures) -> Table:
-    rows = [
-        [Cell(" or ".join(map(str, labels))), *_shares(share)] for labels, share in figures["sets"]
-    ]
+    rows = [[_answer(labels), *_shares(share)] for labels, share in figures["sets"]]
     return Table(["answer", _spans(figures)[0]], rows)
 
 
