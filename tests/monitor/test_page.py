@@ -109,7 +109,12 @@ def troubled_replies():
 
 def assert_shows_the_trouble(page):
     expect(page.locator("#majority")).to_contain_text(re.compile(r"False.* 90\.0%"))
-    assert rows_of(page, "classes")[0] == ["True", "100", "70.0%", "40.0%"]
+    assert rows_of(page, "classes")[0] == [
+        "True",
+        "100 recent 0",
+        "70.0% recent –",
+        "40.0% recent –",
+    ]
     expect(page.locator("#alerts")).to_contain_text(re.compile("</i> .*s out of range in 80.0%"))
     expect(page.locator("#alerts")).to_contain_text(re.compile("bmi .*s set aside in 80.0%"))
     expect(page.locator("#advice p")).to_contain_text(["Check its unit", "contradicting"])
