@@ -8,6 +8,15 @@ from tests.monitor.reading import address_in
 
 
 @pytest.fixture
+def page(page):
+    """Refresh five times as often, to save waiting."""
+    page.add_init_script(
+        "const wait = setTimeout; window.setTimeout = (f, ms, ...rest) => wait(f, ms / 5, ...rest)"
+    )
+    return page
+
+
+@pytest.fixture
 def launch(tmp_path):
     started = []
 

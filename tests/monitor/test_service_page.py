@@ -1,6 +1,7 @@
 """The live page on a real broker, with workers that stop in every way."""
 
 import json
+import re
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 from playwright.sync_api import expect
@@ -43,7 +44,8 @@ def test_each_reason_for_silence_is_told_apart(deploy, launch, page, promtool, t
 
     X, y = mixed_stream(200)
     messages = iter(messages_of(X, y))
-    second = service.fork().await_log("Serving")
+    second = service.fork()
+    wait_until(lambda: re.search(r"Serving partitions \[\d", second.log))
     expect_count(page, "Workers running", 2)
     flag.touch()
     service.send([next(messages) for _ in range(30)])

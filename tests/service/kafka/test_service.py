@@ -277,7 +277,7 @@ def test_a_worker_without_the_starting_models_file_keeps_its_settings(deploy, tm
     start.learn_many(X[:300], y[:300])
     start.save(tmp_path / "start.model")
     service = deploy(records=RECORDS + '[model]\nstart = "start.model"')
-    service.start().await_log("Serving").leave()
+    service.start().await_log("Serving partitions [0]").leave()
     (tmp_path / "start.model").unlink()
     marked = [{k: -999 if v is None else v for k, v in x.items()} for x in X[300:]]
     service.send(messages_of(marked, y[300:]))
