@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 from streamcredal.evaluate.abstention import ClassOutcomes, Credal
 from streamcredal.evaluate.statistics import Share
 from streamcredal.report.pages import DASH, Table
-from streamcredal.report.sections import FEW_CASES, Row, Section, count, share_cell, shortened
+from streamcredal.report.sections import (
+    FEW_CASES,
+    MOST_PAIRS,
+    Row,
+    Section,
+    count,
+    share_cell,
+    shortened,
+)
 
 _MATRIX_CLASSES, _MATRIX_NAME = 5, 9  # more classes, or longer names, would not fit side by side
 
@@ -92,6 +100,6 @@ def confusion_section(
         id,
         title,
         "These are the mistakes among the cases that got one class, the commonest first.",
-        *shortened(["mistake", "cases"], rows, "kinds of mistake"),
+        *shortened(["mistake", "cases"], rows, "kinds of mistake", MOST_PAIRS),
         empty="No answer of one class was wrong." if any(map(any, confusion)) else empty,
     )

@@ -11,7 +11,7 @@ from streamcredal.report.charts import Axis, Chart, Series, set_size_axis
 from streamcredal.report.matches import RELIABILITY_CAPTION, at_equal_abstention, bins_of
 from streamcredal.report.pages import DASH, Cell, Table, decimal, percent, whole
 from streamcredal.report.reliability import reliability_chart
-from streamcredal.report.sections import MOST_ROWS, Row, Section, count, share_cell, shortened
+from streamcredal.report.sections import MOST_PAIRS, Row, Section, count, share_cell, shortened
 
 INTRODUCTION = (
     "The rest repeats on this table the comparison that Zaffalon, Wesnes and Petrini (2003) made "
@@ -118,7 +118,7 @@ def _partition(found: Comparison) -> Section:
 def _pairs(found: Comparison) -> Section:
     pairs = sorted(found.differentiation, key=lambda p: (not p[2].n, p[2].value or 0, -p[2].n))
     measured, left_out = [pair for pair in pairs if pair[2].n], ""
-    if len(pairs) > MOST_ROWS and len(measured) < len(pairs):
+    if len(pairs) > MOST_PAIRS and len(measured) < len(pairs):
         left_out = f" Of the {len(pairs):,} pairs, {len(pairs) - len(measured):,} lack them."
         pairs = measured
     rows: list[Row] = [[f"{a} / {b}", share_cell(share), count(share.n)] for a, b, share in pairs]
@@ -127,7 +127,7 @@ def _pairs(found: Comparison) -> Section:
         "Telling two classes apart (table 6)",
         "These are the NCC's single answers in which the true and the named class are both of the "
         f"pair, the hardest pair first. A pair needs such cases of both its classes.{left_out}",
-        *shortened(["pair", "right", "cases"], rows, "pairs"),
+        *shortened(["pair", "right", "cases"], rows, "pairs", MOST_PAIRS),
     )
 
 

@@ -8,7 +8,8 @@ from streamcredal.report.charts import Chart
 from streamcredal.report.pages import DASH, Cell, Table, percent
 
 OURS = "ours"
-MOST_ROWS = 10
+MOST_ROWS = 200  # of classes or features
+MOST_PAIRS = 10
 FEW_CASES = 10  # fewer than this are too few to judge by
 _MOST_NAMES = 3
 
@@ -96,7 +97,9 @@ def quoted(labels: Sequence[Any], last: str = "and") -> str:
     return joined(names, last)
 
 
-def shortened(head: Sequence[str], rows: Sequence[Row], what: str) -> tuple[Table, str]:
+def shortened(
+    head: Sequence[str], rows: Sequence[Row], what: str, most: int = MOST_ROWS
+) -> tuple[Table, str]:
     """Return a table of the first rows, and a footnote that tells of any others."""
-    footnote = f"These are the first {MOST_ROWS} of {len(rows):,} {what}; --json has them all."
-    return Table(head, rows[:MOST_ROWS]), footnote if len(rows) > MOST_ROWS else ""
+    footnote = f"These are the first {most} of {len(rows):,} {what}; --json has them all."
+    return Table(head, rows[:most]), footnote if len(rows) > most else ""

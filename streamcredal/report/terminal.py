@@ -14,7 +14,7 @@ from streamcredal.report.sections import Row, Section
 from streamcredal.tally import CLASS_FIGURES, FIGURES, Tally, show
 
 _WIDTH, _HEIGHT = 60, 8
-_SHOWN_CLASSES = 12
+_SHOWN_CLASSES = _SHOWN_ROWS = 12
 _ROOMY, _NO_LIMIT = 80, 10_000  # columns
 
 
@@ -43,10 +43,12 @@ def print_section(out: Console, section: Section) -> None:
     out.print(printable(f"\n{section.title}"), style="bold")
     out.print(printable(section.note), style="dim")
     if section.table is not None and section.table.rows:
-        out.print(_fitted(out, section.table.head, section.table.rows))
+        out.print(_fitted(out, section.table.head, section.table.rows[:_SHOWN_ROWS]))
     elif section.table is not None:
         out.print(printable(section.empty))
-    if section.footnote:
+    if section.table is not None and len(section.table.rows) > _SHOWN_ROWS:
+        out.print(f"These are the first {_SHOWN_ROWS}; --report and --json have more.", style="dim")
+    elif section.footnote:
         out.print(printable(section.footnote), style="dim")
 
 

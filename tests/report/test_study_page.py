@@ -136,9 +136,7 @@ def test_many_classes_and_features_with_long_names_can_be_read(report, page):
     found = report(pd.DataFrame(values, columns=columns).assign(label=np.array(names)[codes]))
     assert_readable_everywhere(page)
     assert page.locator("script, img").count() == 0
-    for table, whole in ("classes", "24 classes"), ("missing", "130 feat"):
-        assert len(rows_of(page, table)) == 10
-        assert f"the first 10 of {whole}" in page.inner_text(f"#{table}-footnote")
+    assert [len(rows_of(page, table)) for table in ("classes", "missing")] == [24, 130]
     measured = sum(share["n"] > 0 for _, _, share in found["differentiation"])
     assert len(rows_of(page, "pairs")) == min(measured, 10)
     assert f"Of the 276 pairs, {276 - measured} lack them." in page.inner_text("main")
