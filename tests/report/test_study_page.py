@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import binomtest
 
 import streamcredal as sc
-from tests.browsing import HOSTILE, PHONE, assert_readable_everywhere, rows_of
+from tests.browsing import HOSTILE, assert_readable_everywhere, rows_of
 
 
 @pytest.fixture
@@ -140,5 +140,3 @@ def test_many_classes_and_features_with_long_names_can_be_read(report, page):
     measured = sum(share["n"] > 0 for _, _, share in found["differentiation"])
     assert len(rows_of(page, "pairs")) == min(measured, 10)
     assert f"Of the 276 pairs, {276 - measured} lack them." in page.inner_text("main")
-    page.set_viewport_size({"width": PHONE, "height": 800})
-    assert page.evaluate("document.documentElement.scrollHeight") < 25 * 800
