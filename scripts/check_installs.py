@@ -41,7 +41,7 @@ def use(program: Path) -> None:
                     break
                 time.sleep(0.1)
             assert shown == figures
-            assert b"Plotly" in urllib.request.urlopen(f"{address}/dashboard.js").read()
+            assert b"function patch" in urllib.request.urlopen(f"{address}/refresh.js").read()
         finally:
             monitor.terminate()
 

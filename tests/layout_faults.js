@@ -7,7 +7,7 @@
     const range = document.createRange();
     range.selectNodeContents(node);
     const box = range.getBoundingClientRect();
-    if (!text || !box.width) continue;
+    if (!text || !box.width || !parent.checkVisibility()) continue;
     const frame = (parent.closest("td, th, section, .tile") ?? document.body).getBoundingClientRect();
     if (box.left < frame.left - 1 || box.right > Math.min(frame.right, width) + 1 || box.bottom > frame.bottom + 1)
       faults.push(`cut off: ${text}`);
