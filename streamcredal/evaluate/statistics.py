@@ -49,6 +49,11 @@ class Share(msgspec.Struct):
         margin = 2 * math.sqrt(spread / cases)
         return cls(value, margin, float(cases), float(hits), low, high, worth)
 
+    @property
+    def complement(self) -> "Share":
+        """The share of the same cases that are not hits."""
+        return Share.of(self.n - self.hits, self.n, self.effective_n)
+
     def __str__(self) -> str:
         if self.value is None or self.low is None or self.high is None:
             return DASH
@@ -137,6 +142,18 @@ def _effective_size(hits: NDArray[Any], groups: Ints) -> float:
     variance = _variance_of_sum(_totals(hits - value, groups)) / len(hits) ** 2
     independent = value * (1 - value) / max(variance, value * (1 - value) / len(hits))
     return max(if_alike, independent * (_Z / _student(len(sizes) - 1)) ** 2)
+
+
+def separate_difference(first: Share, second: Share) -> Difference:
+    """Subtract the shares of two separate sets of cases, with Newcombe's interval."""
+    if first.value is None or first.low is None or first.high is None:
+        return Difference()
+    if second.value is None or second.low is None or second.high is None:
+        return Difference()
+    value = first.value - second.value
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
+    return Difference(value, value - below, value + above)
 
 
 def p_greater(first: Share, second: Share) -> float | None:
