@@ -8,7 +8,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
 USER 10001
 WORKDIR /home/streamcredal
 COPY consumers/*.py consumers/*.toml ./
-# The synthetic cohort to replay. Running it compiles the kernels, so that workers start quickly.
-RUN streamcredal demo --write cohort.csv && streamcredal run cohort.csv --target diagnosis --json
+# The kernels are compiled now, so that no worker waits for them. The cohort is there to replay.
+RUN streamcredal compile && streamcredal demo --write cohort.csv
 
 CMD ["python", "patients.py", "patients.toml"]

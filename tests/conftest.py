@@ -1,15 +1,15 @@
 import os
 import shutil
 
+import numba
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 from scripts.kafka_broker import Broker, UnavailableError
-from streamcredal.classifiers.warming import warm_service_kernels
+from streamcredal.classifiers.warming import warm_all_kernels
 from streamcredal.cli import main
 from tests.deployment import Deployment
-from tests.samples import CREDAL_KINDS
 
 settings.register_profile(
     "seeded",
@@ -23,8 +23,8 @@ settings.load_profile("seeded")
 
 def pytest_sessionstart():
     # Once, rather than in every process that the tests start.
-    for kind in CREDAL_KINDS:
-        warm_service_kernels(kind, explanations=True)
+    if not numba.config.DISABLE_JIT:
+        warm_all_kernels()
 
 
 @pytest.fixture(scope="session")

@@ -40,5 +40,5 @@ def band_around(number: float, low: float, high: float) -> str:
     >>> band_around(0.12345678, 0.12345675, math.inf)
     'over 0.12345675'
     """
-    is_near_edge = min(number - low, high - number) <= 1e-5 * abs(number)
-    return band_text(low, high, 15) if is_near_edge else band_text(low, high)
+    near = 1e-5 * abs(number)
+    return band_text(low, high) if low + near < number < high - near else band_text(low, high, 15)

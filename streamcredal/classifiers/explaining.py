@@ -1,10 +1,9 @@
 """Putting names to what the kernels find out about an answer."""
 
-import math
 from collections.abc import Sequence
 from functools import reduce
 from itertools import compress
-from operator import itemgetter, or_
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,7 @@ from streamcredal.counts.counts import Counts
 from streamcredal.kernels import slots
 from streamcredal.kernels.inspection import inspect_record
 from streamcredal.kernels.reasons import CAUSES, FIRST_RANK
-from streamcredal.schema.arrays import Floats
-from streamcredal.schema.labels import NO_LABEL
+from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import Vocabulary
 
@@ -24,20 +22,19 @@ NO_ANSWER = Reason("too_few_classes", [], [])
 
 
 def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
-    packed = counts.pack(x)
-    best, answer, causes, fates, contest, figures = inspect_record(counts.whole_handle(), packed)
-    classes, names, fates = counts.classes, list(counts.positions), fates.tolist()
-    kept = list(compress(classes, answer.tolist()))
-    if not kept:
+    packed, classes, names = counts.pack(x), counts.classes, list(counts.positions)
+    if len(counts.known_classes()) < 2:
         return Explanation([], [], [Reason(NO_ANSWER.cause, [], [])])
+    best, answer, causes, fates, excluded, findings = inspect_record(counts.whole_handle(), packed)
+    kept = list(compress(classes, answer.tolist()))
     return Explanation(
         kept,
-        _exclusions(classes, names, *(array.tolist() for array in contest)),
-        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if len(kept) > 1 else [],
+        [_exclusion(classes, names, *exclusion) for exclusion in excluded],
+        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if kept[1:] else [],
         _named(names, fates, slots.OUT_OF_RANGE),
         _named(names, fates, slots.DRIFTED),
         classes[best],
-        _findings(counts, x, memoryview(packed).cast("d"), figures) if with_findings else [],
+        _findings(counts, names, x, *findings) if with_findings else [],
     )
 
 
@@ -63,36 +60,31 @@ def _named(names: list[Any], fates: list[int], fate: int) -> list[Any]:
     return [names[f] for f, its in enumerate(fates) if its == fate] if fate in fates else []
 
 
-def _exclusions(
+def _exclusion(
     classes: list[Any],
     names: list[Any],
-    victors: list[int],
-    margins: list[float],
-    shares: list[list[float]],
-) -> list[Exclusion]:
-    exclusions = []
-    for label, victor, margin, row in zip(classes, victors, margins, shares, strict=True):
-        if victor != NO_LABEL:
-            parts = [part for part in zip(names, row, strict=True) if not math.isnan(part[1])]
-            ranked = dict(sorted(parts, key=itemgetter(1), reverse=True))
-            prior = margin - math.fsum(ranked.values())
-            exclusions.append(Exclusion(label, classes[victor], margin, prior, ranked))
-    return exclusions
+    beaten: int,
+    victor: int,
+    margin: float,
+    features: Ints,
+    shares: Floats,
+) -> Exclusion:
+    parts = shares.tolist()
+    named = dict(zip(map(names.__getitem__, features.tolist()), parts, strict=True))
+    return Exclusion(classes[beaten], classes[victor], margin, margin - sum(parts), named)
 
 
-def _findings(counts: Counts, x: Record, coded: Sequence[float], figures: Floats) -> list[Finding]:
-    findings = []
-    for name, vocabulary, number, (strength, low, high, *counted) in zip(
-        counts.positions, counts.vocabularies, coded, figures.tolist(), strict=True
-    ):
-        if not math.isnan(strength):
-            value = number if vocabulary is None else _as_given(vocabulary, x.get(name))
-            band = band_around(number, low, high) if vocabulary is None else None
-            in_class, of_class, in_others, of_others = map(int, counted)
-            findings.append(
-                Finding(name, value, band, in_class, of_class, in_others, of_others, strength)
-            )
-    return sorted(findings, key=lambda finding: -abs(finding.strength))
+def _findings(
+    counts: Counts, names: list[Any], x: Record, numbers: Floats, counted: Ints
+) -> list[Finding]:
+    (strengths, values, lows, highs), (features, *figures) = numbers.tolist(), counted.tolist()
+    bands: list[str | None] = [None] * len(features)
+    for k, f in enumerate(features):
+        if (vocabulary := counts.vocabularies[f]) is None:
+            bands[k] = band_around(values[k], lows[k], highs[k])
+        else:
+            values[k] = _as_given(vocabulary, x.get(names[f]))
+    return list(map(Finding, map(names.__getitem__, features), values, bands, *figures, strengths))
 
 
 def _as_given(vocabulary: Vocabulary, value: Any) -> Any:

@@ -27,6 +27,7 @@ COMMANDS = (
     "api",
     "export",
     "resend",
+    "compile",
 )
 
 

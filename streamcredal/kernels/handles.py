@@ -22,11 +22,11 @@ R = TypeVar("R")
 
 
 @structref.register
-class PointerType(types.StructRef):  # type: ignore[misc]
+class PointerType(types.StructRef):
     pass
 
 
-class Pointer(structref.StructRefProxy):  # type: ignore[misc]
+class Pointer(structref.StructRefProxy):
     """A `Handle` as compiled code has it."""
 
 

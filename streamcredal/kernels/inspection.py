@@ -10,7 +10,7 @@ from streamcredal.kernels.criteria import Factors
 from streamcredal.kernels.dominance import log_h, margin
 from streamcredal.kernels.evidence import Evidence
 from streamcredal.kernels.handles import Handle, record_kernel
-from streamcredal.kernels.jit import by_rule, step
+from streamcredal.kernels.jit import allocating_step, by_rule, step
 from streamcredal.kernels.reasons import Trace, new_trace, trace_doubt
 from streamcredal.kernels.records import unpack
 from streamcredal.kernels.slots import USED, fate_of
@@ -20,8 +20,9 @@ from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.labels import NO_LABEL
 
-# The rows of the figures for each feature. The counts are of the best guess and of all others.
-STRENGTH, LOW, HIGH, IN_CLASS, OF_CLASS, IN_OTHERS, OF_OTHERS = range(7)
+# The rows of the findings. The counts are of the best guess, and of all the other classes.
+STRENGTH, VALUE_FOUND, LOW, HIGH = range(4)
+FEATURE, IN_CLASS, OF_CLASS, IN_OTHERS, OF_OTHERS = range(5)
 
 
 class Contest(NamedTuple):
@@ -106,46 +107,78 @@ _hold_contest = by_rule("contest", {Rule: _credal_contest, Calibration: _calibra
 
 
 @step
-def _find(table: CountTable, work: Work, parts: Floats, best: int, f: int, found: Floats) -> None:
-    """Fill in a value's band, the counts in it, and the log of how much it favours `best`."""
-    feature, slot = table.features[f], work.slots.trusted[f]
-    start = feature.start
-    if feature.numeric and not feature.values:  # with no informative cut, the even bins speak
-        if feature.end == feature.stop:
-            return
-        start, slot = feature.stop, work.slots.even[f]
-    found[IN_CLASS] = table.counts[slot, best]
-    found[OF_CLASS] = table.class_counts[best] - table.missing[f, best]
-    found[IN_OTHERS] = table.totals[slot] - found[IN_CLASS]
-    found[OF_OTHERS] = feature.records - found[OF_CLASS]
-    if feature.numeric:
-        found[LOW] = table.cuts[slot - 1] if slot > start else -math.inf
-        found[HIGH] = table.cuts[slot]
+def _strength(table: CountTable, parts: Floats, best: int, f: int) -> float:
+    """Return the log of how much a value favours the best guess over the other classes."""
     others = weights = 0.0
     for c in range(len(parts)):
         if c != best and is_class(table, c):
             weight = table.class_counts[c] + 0.5
-            others, weights = (
-                others + weight * np.exp(parts[c, f] - parts[best, f]),
-                weights + weight,
-            )
-    found[STRENGTH] = -np.log(others / weights) if table.totals[slot] else 0.0
+            others += weight * np.exp(parts[c, f] - parts[best, f])
+            weights += weight
+    return -np.log(others / weights)  # type: ignore[no-any-return]
+
+
+@step
+def _describe(
+    table: CountTable, work: Work, best: int, f: int, numbers: Floats, counts: Ints
+) -> None:
+    """Fill in a value's band and the counts in it."""
+    feature, slot = table.features[f], work.slots.trusted[f]
+    start = feature.start
+    if feature.numeric and not feature.values:  # with no informative cut, the even bins speak
+        start, slot = feature.stop, work.slots.even[f]
+    numbers[VALUE_FOUND], numbers[HIGH] = work.slots.values[f], table.cuts[slot]
+    numbers[LOW] = table.cuts[slot - 1] if slot > start else -math.inf
+    counts[FEATURE], counts[IN_CLASS] = f, table.counts[slot, best]
+    counts[OF_CLASS] = table.class_counts[best] - table.missing[f, best]
+    counts[IN_OTHERS] = table.totals[slot] - counts[IN_CLASS]
+    counts[OF_OTHERS] = feature.records - counts[OF_CLASS]
+
+
+@allocating_step
+def _greatest_first(numbers: Floats) -> Ints:
+    """Return the places of the numbers that are not NaN. Ties keep their order."""
+    places = np.flatnonzero(~np.isnan(numbers))
+    return places[np.argsort(-numbers[places], kind="mergesort")]
+
+
+@allocating_step
+def _findings(table: CountTable, work: Work, parts: Floats, best: int) -> tuple[Floats, Ints]:
+    strengths = np.full(len(table.features), np.nan)
+    for f in range(len(strengths)):
+        feature, slot = table.features[f], work.slots.trusted[f]
+        has_bands = feature.values > 0 or feature.end > feature.stop or not feature.numeric
+        if slot != NO_SLOT and feature.selected and has_bands:
+            is_known = feature.numeric or table.totals[slot] > 0
+            strengths[f] = _strength(table, parts, best, f) if is_known else 0.0
+    order = _greatest_first(np.abs(strengths))
+    numbers = np.empty((HIGH + 1, len(order)))
+    counts = np.empty((OF_OTHERS + 1, len(order)), np.int64)
+    for k in range(len(order)):
+        numbers[STRENGTH, k] = strengths[order[k]]
+        _describe(table, work, best, order[k], numbers[:, k], counts[:, k])
+    return numbers, counts
 
 
 @record_kernel
 def inspect_record(handle: Handle, packed: bytes) -> tuple[Any, ...]:
-    """Return the best guess, the set, the causes, the fates, the contest and the figures."""
+    """Return the best guess, the set, the causes, the fates, the exclusions and the findings.
+
+    An exclusion has its class, victor and margin, and its features with their shares. Two classes
+    must be known.
+    """
     table, rule, work, own = unpack(handle, packed)
     features, classes, trace = len(table.features), len(table.costs), new_trace(table)
-    best, size = trace_doubt(table, rule, work, own, trace)
+    best, _ = trace_doubt(table, rule, work, own, trace)
     block = np.full((2, classes, features), np.nan)
     contest = Contest(block[0], np.full(classes, NO_LABEL), np.zeros(classes), block[1])
-    fates, figures = np.empty(features, np.int8), np.full((features, OF_OTHERS + 1), np.nan)
-    if size:
-        _hold_contest(table, rule, work, own, trace, contest)
-    for f in range(features):
-        fates[f] = fate_of(table, work.slots, f)
-        if size and work.slots.trusted[f] != NO_SLOT and table.features[f].selected:
-            _find(table, work, contest.parts, best, f, figures[f])
+    _hold_contest(table, rule, work, own, trace, contest)
+    exclusions = []
+    for c in range(classes):
+        if contest.victors[c] != NO_LABEL:
+            order = _greatest_first(contest.shares[c])
+            shares = contest.shares[c][order]
+            exclusions.append((c, contest.victors[c], float(contest.margins[c]), order, shares))
+    fates = [fate_of(table, work.slots, f) for f in range(features)]
     causes = trace.class_causes, trace.feature_causes
-    return best, trace.answer, causes, fates, contest[1:], figures
+    return best, trace.answer, causes, fates, exclusions, _findings(table, work, block[0], best)

@@ -28,7 +28,7 @@ def _select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @overload(pick, jit_options={"_nrt": False, "forceinline": True})
-def _compiled_pick(condition, if_true, if_false) -> Callable[..., Any]:  # type: ignore[no-untyped-def]
+def _compiled_pick(condition, if_true, if_false) -> Callable[..., Any]:
     return lambda condition, if_true, if_false: _select(condition, if_true, if_false)  # noqa: PLW0108
 
 
@@ -60,5 +60,5 @@ def _disown(_: Any, arrays: Any) -> Any:
 
 
 @overload(borrowed, inline="always")
-def _compiled_borrowed(arrays) -> Callable[..., Any]:  # type: ignore[no-untyped-def]
+def _compiled_borrowed(arrays) -> Callable[..., Any]:
     return lambda arrays: _disown(arrays)  # noqa: PLW0108

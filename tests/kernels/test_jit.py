@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import streamcredal as sc
-from streamcredal.kernels.jit import kernel, record_kernel, step
+from streamcredal.kernels.jit import kernel, step, table_kernel
 
 
 @pytest.mark.parametrize(
@@ -25,14 +25,13 @@ def test_a_table_with_a_wrong_array_is_refused(spoil):
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="Python checks its own types")
-def test_an_array_outside_the_table_is_checked_at_each_call():
-    @record_kernel
+def test_an_array_outside_the_table_is_refused():
+    @table_kernel
     def first(table, rule, numbers):
         return numbers[0]
 
-    assert first(0, 0, np.array([1.5])) == 1.5
-    with pytest.raises(TypeError, match="another type"):
-        first(0, 0, np.array([1], np.int8))
+    with pytest.raises(TypeError, match="would go unchecked"):
+        first(0, 0, np.array([1.5]))
 
 
 @step
