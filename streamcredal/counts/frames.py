@@ -235,7 +235,7 @@ def _readings(counts: Counts, name: Hashable, numbers: Floats) -> Floats:
     """Return a column of numbers with NaN for those that mark a missing value."""
     if marks := counts.rules.missing_numbers:
         numbers = np.where(np.isin(numbers, list(marks)), np.nan, numbers)
-    if np.isinf(numbers).any():
+    if np.count_nonzero(np.isinf(numbers)):  # on a short column, far quicker than `any`
         raise not_finite(name)
     return numbers
 
@@ -248,6 +248,7 @@ def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | 
         elif name not in counts.positions:
             numbers = _readings(counts, name, column)
             gaps = np.isnan(numbers if labelled is None else numbers[labelled])
-            if counts.declarations.absent_is_zero or not gaps.all():  # or gaps would become zeros
+            has_values = np.count_nonzero(gaps) < len(gaps)
+            if counts.declarations.absent_is_zero or has_values:  # or gaps would become zeros
                 growth.features[name] = None
     return growth

@@ -14,6 +14,7 @@ from streamcredal.classifiers.interface import NO_TEST, Advice, Batch, Model
 from streamcredal.errors import InputError
 from streamcredal.evaluate.runs import Run, require_counting
 from streamcredal.files import cell_types, headers
+from streamcredal.files.cell_types import number_column, text_column
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.limits import chunk_rows
 from streamcredal.schema.arrays import Bools, Ints
@@ -92,19 +93,23 @@ class Scorer:
         figures = answers.probabilities, advice.lower, advice.upper
         columns = [
             self._sets(answers.classes, answers.sets),
-            pa.array(Run.of(answers).sizes),
+            number_column(Run.of(answers).sizes),
             _spread(_labels(answers.classes), answers.best),
-            _spread(pa.array(advice.reasons.values, pa.string()), advice.reasons.indices),
-            _spread(pa.array(map(str, answers.features), pa.string()), advice.next_test),
-            pa.array(advice.chance, pa.float64(), mask=advice.next_test == NO_TEST),
-            *(pa.array(figure[:, c]) for c in range(len(answers.classes)) for figure in figures),
+            _spread(text_column(advice.reasons.values), advice.reasons.indices),
+            _spread(text_column(map(str, answers.features)), advice.next_test),
+            number_column(advice.chance, nulls=advice.next_test == NO_TEST),
+            *(
+                number_column(figure[:, c])
+                for c in range(len(answers.classes))
+                for figure in figures
+            ),
         ]
         if self._explain:
             explanations = list(map(self.model.explain_one, chunk.records()))
             columns.append(
                 cell_types.json_column(explanations)
                 if self._nests
-                else pa.array(map(str, explanations), pa.string())
+                else text_column(map(str, explanations))
             )
         return columns
 
@@ -115,18 +120,18 @@ class Scorer:
         distinct = [list(compress(classes, row)) for row in sets[firsts].tolist()]
         if self._nests:
             return _spread(cell_types.json_column(distinct), indices)
-        return _spread(pa.array(["|".join(map(str, s)) for s in distinct], pa.string()), indices)
+        return _spread(text_column("|".join(map(str, s)) for s in distinct), indices)
 
 
 def _labels(classes: list[Any]) -> Any:
     """Keep the classes' own type, if they have just one."""
     if set(map(type, classes)) in ({int}, {float}, {bool}):
         return cell_types.from_json_values(classes)
-    return pa.array(map(str, classes), pa.string())
+    return text_column(map(str, classes))
 
 
 def _spread(values: Any, indices: Ints) -> Any:
-    return values.take(pa.array(indices, mask=indices < 0))
+    return values.take(number_column(indices, nulls=indices < 0))
 
 
 def listed(names: Sequence[Any]) -> str:

@@ -14,6 +14,7 @@ import pyarrow.csv
 from streamcredal.errors import InputError
 from streamcredal.files import headers
 from streamcredal.files.arff_syntax import Attribute, read_attribute, read_row
+from streamcredal.files.cell_types import text_column
 from streamcredal.files.limits import chunk_rows
 from streamcredal.files.source import Kind, RawChunk, Source
 from streamcredal.files.text import Opener, decoded, line_blocks
@@ -112,7 +113,7 @@ class Arff(Source):
 
     def _columns(self, rows: list[list[str | None]], only: str | None) -> RawChunk:
         return {
-            name: pa.array([row[i] for row in rows], pa.string())
+            name: text_column(row[i] for row in rows)
             for i, name in enumerate(self.names)
             if only in (None, name)
         }

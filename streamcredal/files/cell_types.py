@@ -4,13 +4,16 @@ Besides Arrow's own, there are two. *Untyped* text comes from a format that does
 `12` is a number. `JSON` holds what no other type can, such as "?" among numbers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from streamcredal.schema.arrays import Bools
 from streamcredal.schema.ids import EXACT_FLOATS
 
 JSON = pa.json_()
@@ -31,9 +34,31 @@ def is_untyped(field: Any) -> bool:
     return bool(field.metadata == _UNTYPED)
 
 
+def number_column(numbers: NDArray[Any], nulls: Bools | None = None) -> Any:
+    """Wrap numbers for Arrow. Like `text_column`, it spares `pa.array`'s 0.3 s import of pandas."""
+    buffers = [_validity(nulls), pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def text_column(texts: Iterable[str | None]) -> Any:
+    return _utf8_column([None if text is None else text.encode() for text in texts])
+
+
 def json_column(values: Sequence[Any]) -> Any:
     texts = [None if value is None else _encoder.encode(value) for value in values]
-    return pa.ExtensionArray.from_storage(JSON, pa.array(texts, pa.string()))
+    return pa.ExtensionArray.from_storage(JSON, _utf8_column(texts))
+
+
+def _utf8_column(cells: list[bytes | None]) -> Any:
+    nulls = np.array([cell is None for cell in cells], np.bool_)
+    texts = [cell or b"" for cell in cells]
+    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+    buffers = [_validity(nulls), pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(pa.string())
+
+
+def _validity(nulls: Bools | None) -> Any:
+    return None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
 
 
 def from_json_values(values: Sequence[Any]) -> Any:
@@ -62,11 +87,11 @@ def as_text(column: Any) -> Any:
     if kind == JSON:
         cells = column.to_pylist()
         texts = [msgspec.json.decode(c) if c and c.startswith('"') else c for c in cells]
-        return pa.array(texts, pa.string())
+        return text_column(texts)
     if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
         return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
     if pa.types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType):
-        return pa.array([c if c is None else str(c) for c in column.to_pylist()], pa.string())
+        return text_column(c if c is None else str(c) for c in column.to_pylist())
     if pa.types.is_nested(kind) or "binary" in str(kind):
         return as_text(json_column(column.to_pylist()))
     return column.cast(pa.string())

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcredal.errors import InputError
-from streamcredal.files.raw_columns import distinct_cells
+from streamcredal.files.raw_columns import distinct_cells, take_rows
 from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.columns import Column, Columns, Factors, cells_of
 from streamcredal.schema.ids import id_key
@@ -30,9 +30,7 @@ class Chunk(NamedTuple):
         return {name: cells.indices >= 0 for name, cells in self.bounds.items()}
 
     def take(self, rows: Ints) -> "Chunk":
-        ids = self.id_cells
-        if ids is not None:
-            ids = [ids[row] for row in rows.tolist()] if isinstance(ids, list) else ids.take(rows)
+        ids = None if self.id_cells is None else take_rows(self.id_cells, rows)
         bounds = {name: cells.take(rows) for name, cells in self.bounds.items()}
         return Chunk(self.features.take(rows), self.labels.take(rows), ids, self.rows[rows], bounds)
 

@@ -147,7 +147,7 @@ def open_delimited(opener: Opener, encoding: str, known: Collection[str]) -> Del
     first_lines = next(line_blocks(opener, encoding)).splitlines()[: headers.HEAD_ROWS]
     lines = [decoded(line, encoding) + "\n" for line in first_lines]
     head = _best_split(lines, known)
-    position = headers.header_row(head.rows, known)
+    position = headers.header_row(head.rows, known) if head.naming is None else head.naming
     header, data = _header_as_written(lines, head, position), lines[head.ends[position] :]
     rows = [row for row in head.rows[position + 1 :] if any(row)]
     from_r = head.delimiter == " "

@@ -6,6 +6,9 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache, partial
+from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -16,6 +19,7 @@ from streamcredal.errors import InputError
 from streamcredal.files import headers
 from streamcredal.files.cell_types import from_json_values, has_long_wholes
 from streamcredal.files.limits import MAX_RECORD_BYTES, too_long
+from streamcredal.files.overlap import two_at_a_time
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.text import Opener, decoded, line_blocks, text_pieces
 from streamcredal.schema.json_objects import read_object
@@ -45,19 +49,22 @@ class JsonRecords(Source):
 
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
         before = 0
-        for lines in self._batches():
-            block = b"\n".join(lines)
-            if not block.isascii():
-                decoded(block, self._encoding)  # Arrow does not check it
-            if block and not block.isspace():
-                _check_width(lines)
-                columns = _typed_columns(block) or self._mixed_columns(lines, before)
-                names = headers.column_names(list(columns))
-                if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                    raise headers.repeated_name(repeated[0])
-                named = zip(names, columns.values(), strict=True)
-                yield {name: column for name, column in named if only in (None, name)}
+        for lines, quick in two_at_a_time(partial(self._quick_columns, only), self._batches()):
+            columns = quick or self._mixed_columns(lines, before)
+            names = headers.column_names(list(columns))
+            if repeated := [name for name, count in Counter(names).items() if count > 1]:
+                raise headers.repeated_name(repeated[0])
+            named = zip(names, columns.values(), strict=True)
+            yield {name: column for name, column in named if only in (None, name)}
             before += len(lines)
+
+    def _quick_columns(self, only: str | None, lines: list[bytes]) -> RawChunk | None:
+        block = b"\n".join(lines)
+        if not block.isascii():
+            decoded(block, self._encoding)  # Arrow does not check it
+        _check_width(lines)
+        one_column = None if only is None else _one_column(block, only)
+        return one_column or _typed_columns(block)
 
     def as_written(self) -> Iterator[Any]:
         before = 0
@@ -121,6 +128,21 @@ def _check_width(lines: list[bytes]) -> None:
             for line in filter(bytes.strip, lines):
                 keys.update(_keys_of(line))
                 headers.check_width(len(keys))
+
+
+def _one_column(block: bytes, key: str) -> RawChunk | None:
+    """Pass over the other keys, if every line has this one and its values are of one plain type."""
+    try:
+        values = list(map(attrgetter("value"), _decoder_of(key).decode_lines(block)))
+    except (ValueError, RecursionError):  # what is wrong is reported when every key is read
+        return None
+    return {key: values} if len(set(map(type, values)) - {NoneType}) <= 1 else None
+
+
+@lru_cache(maxsize=1)
+def _decoder_of(key: str) -> msgspec.json.Decoder[Any]:
+    fields: list[Any] = [("value", str | int | float | bool | None)]
+    return msgspec.json.Decoder(msgspec.defstruct("Row", fields, rename={"value": key}, gc=False))
 
 
 def _typed_columns(block: bytes) -> RawChunk | None:

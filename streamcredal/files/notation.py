@@ -119,9 +119,9 @@ class Notation:
             if pc.match_substring(texts, ".").true_count:
                 return None
             texts = pc.replace_substring(texts, ",", ".")
-        numbers = _cast(texts)
-        if numbers is None and _cast(self._without_words(texts[:50])) is not None:
-            return _cast(self._without_words(texts))
+        numbers = cast_to_numbers(texts)
+        if numbers is None and cast_to_numbers(self._without_words(texts[:50])) is not None:
+            return cast_to_numbers(self._without_words(texts))
         return numbers
 
     def _without_words(self, texts: Any) -> Any:
@@ -131,7 +131,7 @@ class Notation:
         return pc.if_else(missing, pa.nulls(len(texts), texts.type), texts)
 
 
-def _cast(texts: Any) -> Floats | None:
+def cast_to_numbers(texts: Any) -> Floats | None:
     try:
         texts[:50].cast(pa.float64())  # Arrow goes on to the end after a failure, slowly
         return arrow_numbers(texts.cast(pa.float64()), np.float64, np.nan)

@@ -12,7 +12,7 @@ from streamcredal.files import cell_types, headers, spelt_numbers
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.columns import NumericColumn
 from streamcredal.files.overlap import ahead
-from streamcredal.files.raw_columns import blank_rows
+from streamcredal.files.raw_columns import blank_rows, take_rows
 from streamcredal.files.tables import OpenTable
 from streamcredal.schema.values import tidy
 
@@ -72,7 +72,7 @@ class OwnColumns:
             own, records = self._fitted(written), chunk
             if (kept := self._kept_rows(written)) is not None:
                 self.skipped += len(own) - len(kept)
-                own, records = own.take(kept), chunk.take(kept)
+                own, records = take_rows(own, kept), chunk.take(kept)
             yield own, records
 
     def _written(self) -> Iterator[Any]:
@@ -96,7 +96,7 @@ class OwnColumns:
                 if field.type == pa.int64() and cell_types.has_long_wholes(column):
                     long_wholes.add(key)
             kept = self._kept_rows(written)
-            check(written if kept is None else written.take(kept), rows)
+            check(written if kept is None else take_rows(written, kept), rows)
             rows += len(written if kept is None else kept)
             if not self._typed and all(map(cell_types.is_untyped, written.schema)):
                 return

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamcredal.errors import InputError
+from streamcredal.files.cell_types import number_column
 from streamcredal.files.source import RawChunk
-from streamcredal.schema.arrays import Bools
+from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.columns import Factors, arrow_factors, arrow_numbers, factors_of_objects
 from streamcredal.schema.values import tidy
 
@@ -56,6 +57,12 @@ def length_of(raw: RawChunk) -> int:
     return len(next(iter(raw.values()), ()))
 
 
+def take_rows(column: Any, rows: Ints) -> Any:
+    if isinstance(column, list):
+        return [column[row] for row in rows.tolist()]
+    return column.take(number_column(rows))
+
+
 def blank_rows(columns: Iterable[Any], length: int) -> Bools:
     blank = np.ones(length, np.bool_)
     for column in columns:
@@ -72,10 +79,7 @@ def without_blank_rows(chunks: Iterable[RawChunk]) -> Iterator[RawChunk]:
             yield raw
         elif not blank.all():
             kept = np.flatnonzero(~blank)
-            yield {
-                name: [column[i] for i in kept] if isinstance(column, list) else column.take(kept)
-                for name, column in raw.items()
-            }
+            yield {name: take_rows(column, kept) for name, column in raw.items()}
 
 
 def _blank_cells(column: Any) -> Any:

@@ -28,7 +28,7 @@ from streamcredal.files.label_column import LabelColumn
 from streamcredal.files.nested import flattened
 from streamcredal.files.notation import Notation, decimal_mark
 from streamcredal.files.options import Expected, FileOptions
-from streamcredal.files.overlap import ahead
+from streamcredal.files.overlap import ahead, short_turns
 from streamcredal.files.raw_columns import distinct_cells, length_of, without_blank_rows
 from streamcredal.files.roles import Roles
 from streamcredal.files.row_counters import counts_rows, names_rows
@@ -47,7 +47,7 @@ _IDLE_SECONDS = 0.05
 def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
     """Open a table. Problems met while it is open are reported with the file's name."""
     name = "standard input" if path == "-" else path
-    with ExitStack() as cleanup:
+    with short_turns(), ExitStack() as cleanup:
         try:
             source = open_source(path, options, cleanup)
             yield OpenTable(flattened(source, options), options, cleanup)

@@ -33,7 +33,7 @@ class WorkbookWriter(TableWriter):
         if table.num_columns > MAX_COLUMNS:
             raise _past_limit(f"there would be more than {MAX_COLUMNS:,} columns")
         too_long = f"is longer than {MAX_CHARACTERS:,} characters"
-        if _first_too_long(pa.array(table.column_names, pa.string())) is not None:
+        if _first_too_long(cell_types.text_column(table.column_names)) is not None:
             raise _past_limit(f"a header {too_long}")
         for name, column in zip(table.column_names, table.columns, strict=True):
             if pa.types.is_primitive(column.type):

@@ -14,6 +14,7 @@ import pyarrow.csv
 
 from streamcredal.files import cell_types, headers
 from streamcredal.files.limits import chunk_rows
+from streamcredal.files.notation import cast_to_numbers
 from streamcredal.files.spreadsheets import FORMULA_START, SIGNED_NUMBER, csv_bytes
 
 # What a formula may start with, in UTF-8: a sign, or white space before one.
@@ -73,7 +74,7 @@ def _in_one_piece(column: Any) -> Any:
 
 def _inert(texts: Any) -> Any:
     """Put a quote before text that a spreadsheet would run as a formula."""
-    if not _may_hold_formulas(texts):
+    if not _may_hold_formulas(texts) or _are_finite_numbers(texts):
         return texts
     starts = pc.match_substring_regex(texts, FORMULA_START)
     if not starts.true_count:
@@ -89,6 +90,12 @@ def _may_hold_formulas(texts: Any) -> bool:
         return False
     starts = np.frombuffer(offsets, np.int32, len(texts), 4 * texts.offset)
     return bool(_SUSPECT_BYTES[np.frombuffer(data, np.uint8).take(starts, mode="clip")].any())
+
+
+def _are_finite_numbers(texts: Any) -> bool:
+    """Clear a column of signed numbers in a third of the time that regular expressions take."""
+    numbers = cast_to_numbers(texts.drop_null())
+    return numbers is not None and bool(np.isfinite(numbers).all())
 
 
 def _distinct_names(names: Sequence[str]) -> list[str]:
@@ -125,15 +132,16 @@ class JsonLinesWriter(TableWriter):
     nests = True
 
     def start(self, first: Any) -> None:
-        self._keys = [
+        self._keys = cell_types.text_column(
             ("," if i else "{") + msgspec.json.encode(name).decode() + ":"
             for i, name in enumerate(_distinct_names(first.column_names))
-        ]
+        )
 
     def write(self, table: Any) -> None:
+        end, between = cell_types.text_column(["}\n", ""])
         for batch in table.to_batches(chunk_rows(4 * table.num_columns)):
             pairs = zip(self._keys, map(cell_types.as_json, batch.columns), strict=True)
             lines = pc.binary_join_element_wise(
-                *chain(*pairs), "}\n", "", null_handling="replace", null_replacement="null"
+                *chain(*pairs), end, between, null_handling="replace", null_replacement="null"
             )
             self._file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])

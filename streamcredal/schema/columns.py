@@ -1,6 +1,8 @@
 """A table taken apart into columns: the form in which frames and files reach a model."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,11 +78,11 @@ def arrow_numbers(array: Any, dtype: type, null: float) -> NDArray[Any]:
 
 def factors_of_objects(name: Hashable, objects: Iterable[Any]) -> Factors:
     """Split Python objects into their distinct values, in order of appearance."""
-    seen: dict[Any, int] = {}
+    places = defaultdict[Any, int](count().__next__)  # a new value takes the next number
     try:
-        indices = [seen.setdefault(value, len(seen)) for value in objects]
+        indices = np.fromiter(map(places.__getitem__, objects), np.int64)
     except TypeError:
         raise InputError(
             f"column {name!r} holds lists or other collections, not single values", "invalid_value"
         ) from None
-    return Factors(list(seen), np.array(indices, np.int64))
+    return Factors(list(places), indices)

@@ -28,3 +28,20 @@ def test_only_a_cold_run_says_that_it_compiles_and_it_needs_no_writable_cache(tm
     )
     assert (cold.stderr.count("Compiling"), warm.stderr) == (1, "")
     assert cold.stdout == warm.stdout
+
+
+def test_commands_on_text_files_leave_pandas_unimported(tmp_path):
+    rows = (f"p{i},{i % 7 - 3.5},{'ab'[i % 2]},{'AB'[i % 2]}\n" for i in range(40))
+    (tmp_path / "t.csv").write_text("id,x,word,y\n,,,\n" + "".join(rows))
+    script = """
+import sys
+from streamcredal.cli import main
+for command in (
+    "run t.csv --target y --shuffle 1 --predictions p.csv --save model",
+    "predict model t.csv --out out.csv",
+    "predict model t.csv --out out.jsonl",
+):
+    assert main(command.split()) == 0
+    assert "pandas" not in sys.modules, command
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
