@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any
 
@@ -17,6 +18,7 @@ from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.labels import NO_LABEL
 
 _ODD_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_PROBABILITY_DIGITS = 4
 
 
 class Reply(msgspec.Struct, tag_field="event", omit_defaults=True, gc=False):
@@ -41,6 +43,7 @@ class Prediction(Reply, tag="prediction"):
     model: str | None = None
     censored: list[str] = []  # sent as a bound, such as "<5", and counted as missing
     unreadable: list[str] = []  # sent as other text in place of a number, likewise
+    probability: float | None = None  # of the best guess
     next_tests: list[NextTest] | None = None  # on request, if the set has several classes
 
 
@@ -62,6 +65,10 @@ class Outcome(Notice, tag="outcome"):
     offset: int
     waiting: int
     config: str
+    # Of that same answer. An earlier release did not store the first two.
+    best: Any = None
+    probability: float | None = None
+    answered: str | None = None  # its time
 
 
 class EarlyLabel(Notice, tag="early_label"):
@@ -114,6 +121,7 @@ class ModelVersion:
         return self.digests(np.array([learnt]))[0]
 
 
+@lru_cache(maxsize=1024)  # the cases of one batch share their time
 def time_text(seconds: float) -> str:
     """Write a time as replies do.
 
@@ -139,6 +147,17 @@ def _names_by_row(names: Sequence[Any], marks: Bools) -> list[list[Any]]:
     distinct = marks[list(rows.values())].tolist()
     lists = dict(zip(rows, (list(compress(names, row)) for row in distinct), strict=True))
     return [lists[pattern] for pattern in patterns]
+
+
+def _best_probabilities(answers: Answers) -> list[float | None]:
+    if not answers.classes:
+        return [None] * len(answers.best)
+    rows = np.arange(len(answers.best))
+    chosen = answers.probabilities[rows, answers.best]
+    stated: list[float | None] = chosen.round(_PROBABILITY_DIGITS).tolist()
+    for row in rows[answers.best == NO_LABEL].tolist():
+        stated[row] = None
+    return stated
 
 
 def predictions(
@@ -178,5 +197,6 @@ def predictions(
             version.digests(learnt),
             repeat([]),
             repeat([]),
+            _best_probabilities(answers),
         )
     )
