@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +20,7 @@ from streamcredal.evaluate.curve import Curve
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.scoring import require_explanations
 from streamcredal.files.chunks import Chunk
-from streamcredal.files.spreadsheets import csv_bytes
+from streamcredal.files.spreadsheets import csv_bytes, csv_of_columns
 from streamcredal.replies import ModelVersion, Prediction, digest_of
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.tally import Tally
@@ -29,7 +30,6 @@ Listener = Callable[[list[Prediction]], object]
 _EXPLAINED = 1000  # rows whose explanations are held at a time
 _FEATURE_LISTS = ("missing", "unseen", "out_of_range", "drifted", "censored")
 _CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", *_FEATURE_LISTS)
-_feature_lists = attrgetter(*_FEATURE_LISTS)
 
 
 class FileRun:
@@ -121,17 +121,28 @@ def prediction_writer(path: str, explained: bool = False) -> Iterator[Listener]:
     with replacing(path) as file:
         if path.lower().endswith(".csv"):
             file.write(csv_bytes([(*_CSV_COLUMNS, "explanation") if explained else _CSV_COLUMNS]))
-            row_of = _explained_csv_row if explained else _csv_row
-            yield lambda predictions: file.write(csv_bytes(map(row_of, predictions)))
+            yield lambda rows: file.write(csv_of_columns(_csv_columns(rows, explained)))
         else:
             encoder = msgspec.json.Encoder()
             yield lambda predictions: file.write(encoder.encode_lines(predictions))
 
 
-def _csv_row(p: Prediction) -> tuple[Any, ...]:
-    features = ["|".join(map(str, names)) if names else "" for names in _feature_lists(p)]
-    return p.id, "|".join(map(str, p.set)), len(p.set), p.best, p.label, p.learnt, *features
+def _csv_columns(predictions: list[Prediction], explained: bool) -> list[Sequence[Any]]:
+    def each(field: str) -> list[Any]:
+        return list(map(attrgetter(field), predictions))
+
+    sets = each("set")
+    return [
+        each("id"),
+        _joined(sets),
+        list(map(len, sets)),
+        *map(each, ("best", "label", "learnt")),
+        *(_joined(each(field)) for field in _FEATURE_LISTS),
+        *([list(map(str, each("explanation")))] if explained else []),
+    ]
 
 
-def _explained_csv_row(p: Prediction) -> tuple[Any, ...]:
-    return *_csv_row(p), str(p.explanation)
+def _joined(lists: list[list[Any]]) -> list[str]:
+    """Write each list as "a|b", working out each distinct one once."""
+    join = cache(lambda names: "|".join(map(str, names)))
+    return list(map(join, map(tuple, lists)))
