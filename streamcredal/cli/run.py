@@ -89,8 +89,7 @@ def main(arguments: argparse.Namespace) -> None:
                 )
             run = FileRun(model, listeners, start.digest, arguments.explain)
             with progress("Classifying", table.rows) as advance:
-                for chunk in chunks:
-                    run.feed(chunk)
+                for chunk in table.closed_with_table(run.feed_each(chunks)):
                     if report:
                         report.keep_latest(chunk)
                     advance(chunk.features.length)

@@ -1,7 +1,7 @@
 """A file's rows through a model, with the replies that the service would give."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -20,6 +20,7 @@ from streamcredal.evaluate.curve import Curve
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.scoring import require_explanations
 from streamcredal.files.chunks import Chunk
+from streamcredal.files.overlap import ahead
 from streamcredal.files.spreadsheets import csv_bytes, csv_of_columns
 from streamcredal.replies import ModelVersion, Prediction, digest_of
 from streamcredal.schema.labels import NO_LABEL
@@ -52,16 +53,28 @@ class FileRun:
         self._answers: list[tuple[NDArray[Any], ...]] = []
 
     def feed(self, chunk: Chunk) -> None:
+        for answered in self._answered(chunk):
+            self._note(*answered)
+
+    def feed_each(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Give back the rows once they are fed. The listeners work while the next are answered."""
+        answered = (part for chunk in chunks for part in self._answered(chunk))
+        overlaps = self._listeners and not self._explain  # explaining is Python, as listening is
+        for chunk, answers, explanations in ahead(answered) if overlaps else answered:
+            self._note(chunk, answers, explanations)
+            yield chunk
+
+    def _answered(self, chunk: Chunk) -> Iterator[tuple[Chunk, Answers, list[Explanation]]]:
         batch = self.model.encode(chunk.features, chunk.labels)
         if not self._explain:
             wanted = Wanted.REPLIES if self._listeners else Wanted.SETS
-            self._note(chunk, self.model.run(batch, wanted))
+            yield chunk, self.model.run(batch, wanted), []
             return
         for rows in np.split(
             np.arange(len(chunk.rows)), range(_EXPLAINED, len(chunk.rows), _EXPLAINED)
         ):
             part = chunk.take(rows)
-            self._note(part, *self._explained(part, batch.take(rows)))
+            yield part, *self._explained(part, batch.take(rows))
 
     def _explained(self, chunk: Chunk, batch: Batch) -> tuple[Answers, list[Explanation]]:
         """Answer row by row, so that each explanation is from before its record is learnt."""
@@ -76,9 +89,7 @@ class FileRun:
         set_aside = np.sum([answers.set_aside for answers in each], axis=0)
         return replace(each[0], **joined, set_aside=set_aside), explanations
 
-    def _note(
-        self, chunk: Chunk, answers: Answers, explanations: Sequence[Explanation] = ()
-    ) -> None:
+    def _note(self, chunk: Chunk, answers: Answers, explanations: list[Explanation]) -> None:
         run, labelled = Run.of(answers), answers.labels != NO_LABEL
         self._answers.append((run.sizes.astype(np.int16), run.covered, run.labels.astype(np.int16)))
         for total, rows in zip((self.out_of_range, self.drifted), answers.set_aside, strict=True):
