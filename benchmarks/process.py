@@ -90,7 +90,7 @@ def beside_moa(tables, folder):
         for name, flags in (("the default", ()), ("the NCC", ("--classifier", "ncc"))):
             versus(
                 f"ARFF, {kind}, {name}",
-                MILLION / timed(*run(path, *flags)),
+                MILLION / timed(*run(path, *flags), repeats=2),
                 "MOA's loop, without its start-up",
                 MILLION / theirs,
             )
@@ -129,7 +129,7 @@ def start_up(numbers, folder):
 
 def growth(numbers, folder):
     heading("`run` as a CSV file grows", "rows", "seconds", "peak memory")
-    for rows in (100_000, MILLION, 10 * MILLION):
+    for rows in (100_000, MILLION, 5 * MILLION):
         path = write(numbers[:rows], folder / "grown.csv", max(rows // MILLION, 1))
         taken, megabytes = seconds_and_megabytes(*run(path))
         row(f"{rows:,}", f"{taken:.1f}", f"{megabytes:.0f} MB")
