@@ -91,3 +91,20 @@ print(json.dumps({kernel.__name__: len(kernel.signatures) for kernel in POLICY.k
     signatures = json.loads(python("-c", "import json" + code).stdout.splitlines()[-1])
     assert [name for name, count in signatures.items() if not count] == []
     assert {signatures[name] for name in signatures if "_record" in name} == {2}
+
+
+def test_commands_on_text_files_leave_pandas_unimported(tmp_path):
+    rows = (f"p{i},{i % 7 - 3.5},{'ab'[i % 2]},{'AB'[i % 2]}\n" for i in range(40))
+    (tmp_path / "t.csv").write_text("id,x,word,y\n,,,\n" + "".join(rows))
+    script = """
+import sys
+from streamcredal.cli import main
+for command in (
+    "run t.csv --target y --shuffle 1 --predictions p.csv --save model",
+    "predict model t.csv --out out.csv",
+    "predict model t.csv --out out.jsonl",
+):
+    assert main(command.split()) == 0
+    assert "pandas" not in sys.modules, command
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
