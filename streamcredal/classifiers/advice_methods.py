@@ -4,20 +4,18 @@ import numpy as np
 
 from streamcredal.classifiers import advice, description_counts, next_tests
 from streamcredal.classifiers.advice import Advice
-from streamcredal.classifiers.configurable import Configurable
 from streamcredal.classifiers.description import MIN_COUNT, TOP, TOP_UNASKED, Description
 from streamcredal.classifiers.explaining import explain
 from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.holding_counts import HoldingCounts
 from streamcredal.classifiers.next_tests import NextTest, TestCosts
-from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.values import Record
 
 
-class Advising(Configurable):
-    _counts: Counts
+class AdviceMethods(HoldingCounts):
     explains = False
 
     def explain_one(self, x: Record, findings: bool = True) -> Explanation:
