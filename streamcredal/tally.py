@@ -176,10 +176,3 @@ CLASS_FIGURES = {
     "coverage": "a class's records whose answer holds it",
     "single_sensitivity": "a class's records answered with it alone",
 }
-
-
-def show(name: str, value: float | None) -> str:
-    """Write a figure for people to read."""
-    if value is None:
-        return "-"
-    return f"{value:.3f}" if name in ("mean_set_size", "u65", "u80") else f"{value:.1%}"

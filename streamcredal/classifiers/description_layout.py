@@ -12,6 +12,7 @@ from rich.text import Text
 
 from streamcredal.classifiers.description_parts import Band, Feature, Summary
 from streamcredal.classifiers.settings import KINDS
+from streamcredal.wording import counted, listed, printable_line
 
 _CAUSES = {
     "drifted": "Set aside, as recent labels keep contradicting them",
@@ -52,8 +53,8 @@ class _Layout:
         summary = self._summary
         features = len(summary.features) + len(summary.unused) + summary.rare_features
         learnt = (
-            f"has learnt {_count(summary.learnt, 'patient')}, with "
-            f"{_count(len(summary.classes), 'class', 'classes')} and {_count(features, 'feature')}."
+            f"has learnt {counted(summary.learnt, 'patient')}, with "
+            f"{counted(len(summary.classes), 'class', 'classes')} and {counted(features, 'feature')}."
         )
         title = (KINDS[summary.classifier].class_name, "bold")
         yield Text.assemble(title, " ", learnt if summary.learnt else "has learnt nothing yet.")
@@ -80,9 +81,9 @@ class _Layout:
         if rows:
             yield _table(["class", "patients", "share"], rows)
         if rest := classes[len(rows) :]:
-            patients = _count(sum(known.records for known in rest), "patient")
+            patients = counted(sum(known.records for known in rest), "patient")
             yield Text(
-                f"Left out: {_count(len(rest), 'rarer class', 'rarer classes')}, {patients}."
+                f"Left out: {counted(len(rest), 'rarer class', 'rarer classes')}, {patients}."
             )
 
     def _ranking(self) -> Iterator[RenderableType]:
@@ -98,13 +99,15 @@ class _Layout:
             ]
             for feature in self._shown
         ]
-        yield _table(["feature", "measured in", "information", "weight"][: len(rows[0])], rows)
+        has_weights = self._shown[0].weight is not None
+        header = ["feature", "measured in", "information", *(["weight"] if has_weights else [])]
+        yield _table(header, rows)
         if rest := [feature.name for feature in self._summary.features[len(rows) :]]:
-            yield Text(f"Left out: {_count(len(rest), 'weaker feature')} ({self._listed(rest)}).")
+            yield Text(f"Left out: {counted(len(rest), 'weaker feature')} ({self._listed(rest)}).")
         yield Text(
             "information: the share of the doubt about the class that it removes alone", "dim"
         )
-        if self._shown[0].weight is not None:
+        if has_weights:
             yield Text(
                 "weight: how much its evidence counts beside the others'; it starts at 1", "dim"
             )
@@ -141,9 +144,9 @@ class _Layout:
         shown = bands[: self._most_bands]
         yield from ((_name(band.text), band.counts) for band in shown)
         if rest := bands[len(shown) :]:
-            yield f"({_count(len(rest), 'more value')})", _summed(rest)
+            yield f"({counted(len(rest), 'more value')})", _summed(rest)
         if feature.rare_values:
-            yield f"({_count(feature.rare_values, 'rare value')})", feature.rare
+            yield f"({counted(feature.rare_values, 'rare value')})", feature.rare
         if any(feature.missing):
             yield "(missing)", feature.missing
 
@@ -164,7 +167,7 @@ class _Layout:
         summary = self._summary
         values = sum(feature.rare_values for feature in summary.features)
         found = {"feature": summary.rare_features, "rare value": values}
-        if withheld := [_count(number, noun) for noun, number in found.items() if number]:
+        if withheld := [counted(number, noun) for noun, number in found.items() if number]:
             yield Text(
                 f"Found in fewer than {summary.min_count:,} patients: {' and '.join(withheld)}. "
                 "A minimum count of 1 shows all."
@@ -190,9 +193,7 @@ class _Layout:
             yield Text("Only those that always hold.")
 
     def _listed(self, names: Sequence[Any]) -> str:
-        shown = names[: self._most_listed]
-        more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
-        return ", ".join(map(_name, shown)) + more
+        return listed(names, self._most_listed, _name)
 
 
 def _table(header: list[str], rows: list[list[str]], left: Sequence[int] = (0,)) -> Table:
@@ -210,15 +211,11 @@ def _table(header: list[str], rows: list[list[str]], left: Sequence[int] = (0,))
 
 
 def _name(name: object) -> str:
-    """Keep users' text short and on one line, and from moving the cursor."""
+    """Keep users' text short and printable."""
     text = str(name)
     if len(text) > _NAME_LENGTH:  # long names often differ only at their ends
         text = f"{text[: _NAME_LENGTH // 2]}...{text[-_NAME_LENGTH // 2 + 3 :]}"
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def _count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return printable_line(text)
 
 
 def _percent(share: float) -> str:

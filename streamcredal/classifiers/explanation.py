@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from streamcredal.classifiers.bands import number_text
+from streamcredal.wording import listed
 
 _SHOWN = 5
 _FINDINGS_SHOWN = 8
@@ -64,9 +65,9 @@ class Exclusion(msgspec.Struct):
     def __str__(self) -> str:
         odds = math.exp(min(self.margin, 20))
         stated = "over 10,000" if odds > 1e4 else f"{odds:,.0f}" if odds >= 10 else f"{odds:.2g}"
-        least = max(self.shares.values(), default=0) / 4
-        chief = [name for name, share in self.shares.items() if share > max(least, 0)][:3]
-        because = f", mainly on {_listed(chief)}" if chief else ""
+        least = max([0, *self.shares.values()]) / 4
+        chief = [name for name, share in self.shares.items() if share > least][:3]
+        because = f", mainly on {listed(chief, _SHOWN)}" if chief else ""
         return f"{self.label} left out: beaten by {self.beaten_by} at {stated} to 1{because}"
 
 
@@ -78,8 +79,8 @@ class Reason(msgspec.Struct):
     features: list[Any]
 
     def __str__(self) -> str:
-        kept = f"{_listed(self.classes)} kept: " if self.classes else ""
-        features = f" ({_listed(self.features)})" if self.features else ""
+        kept = f"{listed(self.classes, _SHOWN)} kept: " if self.classes else ""
+        features = f" ({listed(self.features, _SHOWN)})" if self.features else ""
         return f"{kept}{_CAUSES[self.cause]}{features}"
 
 
@@ -102,7 +103,7 @@ class Explanation(msgspec.Struct):
         lines = [f"Answer: {' or '.join(map(str, self.set)) or 'none'}", *map(str, self.reasons)]
         for cause, names in (("out_of_range", self.out_of_range), ("drifted", self.drifted)):
             if names:
-                lines.append(f"Set aside: {_CAUSES[cause]} ({_listed(names)})")
+                lines.append(f"Set aside: {_CAUSES[cause]} ({listed(names, _SHOWN)})")
         if self.findings:
             lines.append(f"Findings for (+) and against (-) {self.best}, strongest first:")
         for finding in self.findings[:_FINDINGS_SHOWN]:
@@ -114,8 +115,3 @@ class Explanation(msgspec.Struct):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
-
-
-def _listed(items: list[Any]) -> str:
-    more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
-    return ", ".join(map(str, items[:_SHOWN])) + more

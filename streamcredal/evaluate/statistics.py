@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamcredal.schema.arrays import Bools, Floats, Ints
+from streamcredal.wording import DASH
 
-DASH = "–"  # where there is nothing to measure
 _Z = 1.959963984540054  # of a 95% interval
 
 

@@ -9,8 +9,8 @@ from streamcredal.errors import MAX_MESSAGE_BYTES
 from streamcredal.monitor import status
 from streamcredal.monitor.events import NO_REPLY, UNREADABLE, Event, read_event
 from streamcredal.monitor.live import Live
+from streamcredal.monitor.sentences import moment
 from streamcredal.monitor.status import Status
-from streamcredal.monitor.wording import moment
 
 _READ_BYTES = 2**18
 _COMPARED_BYTES = 2**16  # at each end of what has been read

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from streamcredal.monitor.wording import moment
+from streamcredal.monitor.sentences import moment
 from streamcredal.report.charts import Axis, Chart, Series, count_axis, set_size_axis, share_axis
 from streamcredal.report.reliability import Bin, reliability_chart
 

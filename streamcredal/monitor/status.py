@@ -3,9 +3,10 @@
 import time
 from typing import NamedTuple
 
+from streamcredal.monitor.sentences import moment
 from streamcredal.monitor.tracker import Tracker
-from streamcredal.monitor.wording import counted, moment
 from streamcredal.service.group_view import GroupView
+from streamcredal.wording import counted
 
 _LEAST_STUCK_SECONDS = 5  # a worker passes a sender's transaction markers only every few seconds
 

@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from streamcredal.monitor.events import FEATURE_PROBLEMS, UNREADABLE
-from streamcredal.monitor.wording import counted
-from streamcredal.report.pages import Cell, Table, decimal, percent, whole
+from streamcredal.report.pages import Cell, Table
+from streamcredal.wording import counted, decimal, percent, whole
 
 Figures = dict[str, Any]
 

@@ -13,8 +13,8 @@ import msgspec
 from streamcredal.monitor.alerts import BLOCK, Alert, Alerts
 from streamcredal.monitor.events import FEATURE_PROBLEMS, UNPROMPTED, UNREADABLE, Event
 from streamcredal.monitor.next_tests import tests_to_order
+from streamcredal.monitor.sentences import alert_sentence
 from streamcredal.monitor.spans import Span, overall_tally
-from streamcredal.monitor.wording import alert_sentence
 
 _HISTORY_POINTS = 400
 _RATE_SECONDS = 10

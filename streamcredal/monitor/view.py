@@ -3,8 +3,9 @@
 from typing import Any
 
 from streamcredal.monitor import plots, tables
-from streamcredal.monitor.wording import alert_sentence, counted, moment
+from streamcredal.monitor.sentences import alert_sentence, moment
 from streamcredal.report.pages import render
+from streamcredal.wording import counted
 
 Figures = dict[str, Any]
 

@@ -5,16 +5,9 @@ from typing import Any, NamedTuple
 
 from streamcredal.evaluate.abstention import ClassOutcomes, Credal
 from streamcredal.evaluate.statistics import Share
-from streamcredal.report.pages import DASH, Table
-from streamcredal.report.sections import (
-    FEW_CASES,
-    MOST_PAIRS,
-    Row,
-    Section,
-    count,
-    share_cell,
-    shortened,
-)
+from streamcredal.report.pages import Table
+from streamcredal.report.sections import FEW_CASES, MOST_PAIRS, Row, Section, share_cell, shortened
+from streamcredal.wording import DASH, count
 
 _MATRIX_CLASSES, _MATRIX_NAME = 5, 9  # more classes, or longer names, would not fit side by side
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from streamcredal.report.pages import decimal, percent, whole
+from streamcredal.wording import decimal, percent, whole
 
 _MOST_TICKS = 5  # as many as fit side by side on a phone
 _LEAST_GAP = 9  # between the labels of an upright axis

@@ -5,20 +5,19 @@ from collections.abc import Iterator, Mapping
 from streamcredal.evaluate.abstention import Credal
 from streamcredal.evaluate.comparison import Calibration
 from streamcredal.evaluate.holdout import Study
-from streamcredal.report.pages import DASH, Table, percent
+from streamcredal.report.pages import Table
 from streamcredal.report.reliability import Bin, reliability_chart
 from streamcredal.report.sections import (
     OURS,
     Row,
     Section,
-    count,
-    counted,
     hits_of,
     lead_cell,
     quoted,
     share_cell,
     sign_of,
 )
+from streamcredal.wording import DASH, count, counted, percent
 
 _AHEAD = {1: OURS, 0: "unclear", -1: "theirs"}
 RELIABILITY_CAPTION = (
@@ -53,7 +52,7 @@ def at_equal_abstention(id: str, title: str, own_name: str, credal: Credal) -> S
     return Section(
         id,
         title,
-        f"One class is named in {count(right.n)} of {counted(credal.determinacy.n)}, so each "
+        f"One class is named in {count(right.n)} of {counted(credal.determinacy.n, 'case')}, so each "
         "baseline answers just as many, those of which it is surest. The lead over it is in "
         "percentage points, and is unclear if its interval includes zero.",
         Table(["classifier", "right", "accuracy", "lead", "ahead"], rows),
@@ -70,7 +69,7 @@ def _doubt(ours: Credal) -> Section:
     return Section(
         "doubt",
         "Does its doubt pick out the cases on which the baselines fail?",
-        f"Ours names one class in {counted(named)} and leaves {count(left_open)} open. Here each "
+        f"Ours names one class in {counted(named, 'case')} and leaves {count(left_open)} open. Here each "
         "baseline answers them all. If the doubt is well placed, the baseline is wrong more "
         "often in the open ones.",
         Table(["baseline", "wrong where ours names one", "wrong where ours is open"], rows),

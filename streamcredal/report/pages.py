@@ -6,29 +6,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-DASH = "–"  # where there is nothing to measure
-
-
-def percent(share: float | None, digits: int = 1) -> str:
-    """Write a share, without rounding a few cases away to none or to all.
-
-    >>> percent(0.9164), percent(0.99999), percent(1), percent(0.001, digits=0), percent(None)
-    ('91.6%', '>99.9%', '100.0%', '<1%', '–')
-    """
-    if share is None:
-        return DASH
-    least = 10**-digits / 100
-    if 0 < share < least / 2:
-        return f"<{least:.{digits}%}"
-    return f">{1 - least:.{digits}%}" if 1 - least / 2 <= share < 1 else f"{share:.{digits}%}"
-
-
-def decimal(number: float | None) -> str:
-    return DASH if number is None else f"{number:,.2f}"
-
-
-def whole(number: float | None) -> str:
-    return DASH if number is None else f"{number:,.0f}"
+from streamcredal.wording import decimal, percent, whole
 
 
 class Cell(NamedTuple):

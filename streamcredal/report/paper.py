@@ -9,9 +9,10 @@ from streamcredal.evaluate.holdout import Study
 from streamcredal.report.by_class import confusion_section
 from streamcredal.report.charts import Axis, Chart, Series, set_size_axis
 from streamcredal.report.matches import RELIABILITY_CAPTION, at_equal_abstention, bins_of
-from streamcredal.report.pages import DASH, Cell, Table, decimal, percent, whole
+from streamcredal.report.pages import Cell, Table
 from streamcredal.report.reliability import reliability_chart
-from streamcredal.report.sections import MOST_PAIRS, Row, Section, count, share_cell, shortened
+from streamcredal.report.sections import MOST_PAIRS, Row, Section, share_cell, shortened
+from streamcredal.wording import DASH, count, decimal, percent, whole
 
 INTRODUCTION = (
     "The rest repeats on this table the comparison that Zaffalon, Wesnes and Petrini (2003) made "

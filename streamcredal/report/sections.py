@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from streamcredal.evaluate.statistics import Difference, Share
 from streamcredal.report.charts import Chart
-from streamcredal.report.pages import DASH, Cell, Table, percent
+from streamcredal.report.pages import Cell, Table
+from streamcredal.wording import DASH, count, percent
 
 OURS = "ours"
 MOST_ROWS = 200  # of classes or features
@@ -27,20 +28,6 @@ class Section(NamedTuple):
     empty: str = "There is nothing to measure."
     charts: Sequence[Chart] = ()
     caption: str = ""  # of the charts
-
-
-def count(cases: float) -> str:
-    """Write a number of cases, which under repeats is a mean.
-
-    >>> count(1200), count(12.44), count(0.02), count(299.98)
-    ('1,200', '12.4', '0.02', '299.98')
-    """
-    rounded = round(float(cases), 1)
-    return f"{round(cases, 3) if rounded.is_integer() else rounded:,.12g}"
-
-
-def counted(number: float, noun: str = "case") -> str:
-    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
 
 
 def hits_of(share: Share) -> str:

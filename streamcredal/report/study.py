@@ -8,9 +8,10 @@ from streamcredal.report.by_class import class_sections
 from streamcredal.report.matches import match_sections
 from streamcredal.report.pages import render
 from streamcredal.report.provenance import Provenance
-from streamcredal.report.sections import Section, counted
+from streamcredal.report.sections import Section
 from streamcredal.report.study_features import feature_sections
 from streamcredal.report.verdict import verdict
+from streamcredal.wording import counted
 
 _KEY = (
     "“Ours” is the calibrated credal classifier, which the verdict is about. It names one class "

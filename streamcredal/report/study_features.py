@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from streamcredal.evaluate.holdout import Study
-from streamcredal.report.pages import Cell, percent
-from streamcredal.report.sections import Row, Section, count, counted, shortened
+from streamcredal.report.pages import Cell
+from streamcredal.report.sections import Row, Section, shortened
+from streamcredal.wording import count, counted, percent
 
 
 def feature_sections(study: Study) -> Iterator[Section]:

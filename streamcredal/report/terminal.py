@@ -11,7 +11,8 @@ from rich.table import Table
 from streamcredal.evaluate.curve import Curve
 from streamcredal.report.pages import Cell
 from streamcredal.report.sections import Row, Section
-from streamcredal.tally import CLASS_FIGURES, FIGURES, Tally, show
+from streamcredal.tally import CLASS_FIGURES, FIGURES, Tally
+from streamcredal.wording import printable_line
 
 _WIDTH, _HEIGHT = 60, 8
 _SHOWN_CLASSES = _SHOWN_ROWS = 12
@@ -19,8 +20,7 @@ _ROOMY, _NO_LIMIT = 80, 10_000  # columns
 
 
 def printable(text: object) -> str:
-    """Keep users' text from moving the cursor or ringing the bell."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+    return "\n".join(map(printable_line, str(text).split("\n")))
 
 
 def console() -> Console:
@@ -69,9 +69,19 @@ def _cell(cell: Cell | str, joint: str) -> str:
     return f"{cell.text}{joint}({cell.note})" if cell.note else cell.text
 
 
+def _figure(name: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if name in ("mean_set_size", "u65", "u80") else f"{value:.1%}"
+
+
 def figures_table(tallies: dict[str, Tally]) -> Table:
     rows = [
-        [name.replace("_", " "), meaning, *(show(name, getattr(t, name)) for t in tallies.values())]
+        [
+            name.replace("_", " "),
+            meaning,
+            *(_figure(name, getattr(t, name)) for t in tallies.values()),
+        ]
         for name, meaning in FIGURES.items()
     ]
     return table(["", "", *tallies], rows, left=2)
@@ -88,7 +98,7 @@ def classes_table(whole: Tally, second_half: Tally) -> Group:
             row["class"],
             f"{row['scored']:,}",
             *(
-                show(name, figures[name])
+                _figure(name, figures[name])
                 for figures in (row, second_half.of_class(row["class"]))
                 for name in CLASS_FIGURES
             ),

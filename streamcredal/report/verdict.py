@@ -8,16 +8,8 @@ from streamcredal.evaluate.abstention import Credal
 from streamcredal.evaluate.holdout import Study
 from streamcredal.evaluate.statistics import separate_difference
 from streamcredal.report.by_class import class_results
-from streamcredal.report.pages import percent
-from streamcredal.report.sections import (
-    FEW_CASES,
-    count,
-    counted,
-    hits_of,
-    joined,
-    quoted,
-    sign_of,
-)
+from streamcredal.report.sections import FEW_CASES, hits_of, joined, quoted, sign_of
+from streamcredal.wording import count, counted, percent
 
 _ENOUGH_CASES = 100  # with fewer, a share may be uncertain by 10 points either way
 _LEADS = {
@@ -58,10 +50,10 @@ def _too_small(study: Study, ours: Credal) -> str:
     worth = _worth(ours)
     if worth >= _ENOUGH_CASES:
         return ""
-    why = f"it tested only {counted(study.tested)}"
+    why = f"it tested only {counted(study.tested, 'case')}"
     if study.tested >= _ENOUGH_CASES:
         why = (
-            f"its {counted(study.tested)} come in groups, and are worth only about "
+            f"its {counted(study.tested, 'case')} come in groups, and are worth only about "
             f"{counted(math.floor(worth), 'independent case')}"
         )
     warning = f"This study is too small to say much: {why}, so every figure is rough."
@@ -101,11 +93,11 @@ def _answers(ours: Credal) -> Iterator[str]:
     size = (ours.mean_set_size * single.n - single.hits) / left_open.hits
     if math.isclose(size, classes := len(ours.by_class)):
         every = "both" if classes == 2 else f"all {classes:,}"
-        yield f"It leaves {counted(left_open.hits)} open, by naming {every} classes."
+        yield f"It leaves {counted(left_open.hits, 'case')} open, by naming {every} classes."
         return
     held = (ours.coverage.hits - right.hits) / left_open.hits
     yield (
-        f"It leaves {counted(left_open.hits)} open, with {round(size, 2):g} "
+        f"It leaves {counted(left_open.hits, 'case')} open, with {round(size, 2):g} "
         f"of the {classes:,} classes in an answer on average, and the true class is "
         f"among them in {percent(round(held, 9))}."
     )
@@ -194,5 +186,5 @@ def _rare_classes(ours: Credal) -> str:
     including = f", including every case of {quoted(always)}" if always and rare[1:] else ""
     return (
         f"{subject} fewer than {FEW_CASES} tested cases, too few to judge by. The answers miss "
-        f"{count(missed) if missed else 'none'} of {whose} {counted(cases)}{including}."
+        f"{count(missed) if missed else 'none'} of {whose} {counted(cases, 'case')}{including}."
     )

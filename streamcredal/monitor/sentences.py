@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from streamcredal.monitor.events import FEATURE_PROBLEMS
-from streamcredal.report.pages import decimal, percent
+from streamcredal.wording import decimal, percent
 
 
 def moment(seconds: float) -> str:
@@ -14,10 +14,6 @@ def moment(seconds: float) -> str:
     '1970-01-01 00:01:01 UTC'
     """
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def alert_sentence(alert: dict[str, Any], recent: int, is_saved: bool = False) -> str:
