@@ -38,3 +38,9 @@ class LimitError(InputError):
 
 class ServiceError(StreamcredalError):
     """The service cannot keep its guarantees, so it stops."""
+
+
+def check_rows(in_table: int, given: int, name: str = "y") -> None:
+    """Refuse labels or groups that are not one for each of a table's rows."""
+    if in_table != given:
+        raise InputError(f"X has {in_table:,} rows, but {name} has {given:,}")

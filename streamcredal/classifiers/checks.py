@@ -1,7 +1,7 @@
 """Checking one setting's value, and putting it in a plain form that cannot be altered."""
 
 import numbers
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any, NoReturn
 
 from streamcredal.errors import InputError
@@ -81,6 +81,11 @@ def features(name: str, value: Any) -> bool | list[Any]:
     if isinstance(value, str):
         raise InputError(f"{name} must be True, False or a list of feature names, not {value!r}")
     return distinct(name, value)
+
+
+def among_features(name: str, named: Iterable[Any], known: Collection[Any]) -> None:
+    if unknown := [feature for feature in named if feature not in known]:
+        raise InputError(f"{name} names {unknown[0]!r}, which is not one of the features")
 
 
 def share(name: str, value: Any) -> float:

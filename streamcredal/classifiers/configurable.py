@@ -42,7 +42,7 @@ class Configurable(base.Classifier):
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
         if include_attributes:
-            return self.with_settings(**new_params or {})
+            return self.with_settings(**(new_params or {}))
         return super().clone(new_params)
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from streamcredal.classifiers import checks
 from streamcredal.classifiers.description import MIN_COUNT, Description
 from streamcredal.classifiers.description_parts import Band, ClassCount, Feature, Unused
-from streamcredal.classifiers.settings import SETTINGS, Form
+from streamcredal.classifiers.settings import method_settings
 from streamcredal.counts.counts import Counts
 from streamcredal.kernels.calibration import FIRST_VIEW, VALUE, Calibration
 from streamcredal.kernels.table import MISTRUST, Structs
@@ -39,8 +39,7 @@ def describe(
         features=sorted(features, key=lambda feature: (-feature.strength, str(feature.name))),
         unused=sorted(unused, key=lambda feature: (feature.cause, str(feature.name))),
         rare_features=rare_features,
-        # The declared values of a nominal feature are left out, since some may be rare.
-        settings={k: v for k, v in settings.items() if SETTINGS[k].form is not Form.RECORDS},
+        settings=method_settings(settings),
         reading=counts.rules.to_dict(),
         min_count=min_count,
         top=top,

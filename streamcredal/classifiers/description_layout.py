@@ -52,10 +52,9 @@ class _Layout:
     def parts(self) -> Iterator[RenderableType]:
         summary = self._summary
         features = len(summary.features) + len(summary.unused) + summary.rare_features
-        learnt = (
-            f"has learnt {counted(summary.learnt, 'patient')}, with "
-            f"{counted(len(summary.classes), 'class', 'classes')} and {counted(features, 'feature')}."
-        )
+        patients = counted(summary.learnt, "patient")
+        classes = counted(len(summary.classes), "class", "classes")
+        learnt = f"has learnt {patients}, with {classes} and {counted(features, 'feature')}."
         title = (KINDS[summary.classifier].class_name, "bold")
         yield Text.assemble(title, " ", learnt if summary.learnt else "has learnt nothing yet.")
         sections = {

@@ -27,10 +27,11 @@ def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
         return Explanation([], [], [Reason(NO_ANSWER.cause, [], [])])
     best, answer, causes, fates, excluded, findings = inspect_record(counts.whole_handle(), packed)
     kept = list(compress(classes, answer.tolist()))
+    is_open = len(kept) > 1
     return Explanation(
         kept,
         [_exclusion(classes, names, *exclusion) for exclusion in excluded],
-        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if kept[1:] else [],
+        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if is_open else [],
         _named(names, fates, slots.OUT_OF_RANGE),
         _named(names, fates, slots.DRIFTED),
         classes[best],

@@ -96,7 +96,7 @@ class SetPredictor(base.Classifier):
     def learn_one(self, x: Record, y: Any, w: float = 1) -> None:
         """Have the model learn a record `w` times."""
         weight = {} if w == 1 else {"w": w}
-        if weight and any(map(wrappers.loses_arguments, wrappers.layers_of(self.model))):
+        if weight and wrappers.loses_arguments(self.model):
             raise InputError(
                 "river's selectors, voting and hard sampling cannot pass on a weight w; "
                 "learn the record that many times instead"
@@ -106,7 +106,8 @@ class SetPredictor(base.Classifier):
             return
         # Late labels belong to the oldest sets. Prompt ones belong to the newest, while the
         # oldest went to records that never get one. Charging for the worse pairing covers both.
-        oldest, newest, label = self._issued[key][0], self._issued[key][-1], label_key(y, True)
+        oldest, newest = self._issued[key][0], self._issued[key][-1]
+        label = label_key(y, keep_case=True)
         lead = self._lead[label] + _misses(oldest, label) - _misses(newest, label)
         issued = oldest if self._lead[label] + lead > 0 else newest
         self.model.learn_one(x, y, issued=issued, **weight)
@@ -140,7 +141,7 @@ class SetPredictor(base.Classifier):
         answer = wrappers.joined_set(asked)
         # The members of an ensemble or a selector keep their own accounts, of their own sets.
         promised = len(asked) == 1 and getattr(asked[0][0], "coverage", None)
-        if promised and not any(map(wrappers.loses_arguments, wrappers.layers_of(self.model))):
+        if promised and not wrappers.loses_arguments(self.model):
             self._issued.setdefault(_digest(x), deque()).append(answer)
             self._remembered += 1
             if self._remembered > _REMEMBERED:

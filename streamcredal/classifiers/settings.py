@@ -135,9 +135,13 @@ def _parsed(form: Form, value: Any) -> Any:
 
 def check_feature_names(settings: Mapping[str, Any], features: Collection[Any]) -> None:
     for name, value in settings.items():
-        listed = value if SETTINGS[name].form is Form.FEATURES and isinstance(value, list) else ()
-        if unknown := [feature for feature in listed if feature not in features]:
-            raise InputError(f"{name} names {unknown[0]!r}, which is not one of the features")
+        if SETTINGS[name].form is Form.FEATURES and isinstance(value, list):
+            checks.among_features(name, value, features)
+
+
+def method_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out the settings that describe the records, and so may hold patients' values."""
+    return {k: v for k, v in settings.items() if SETTINGS[k].form is not Form.RECORDS}
 
 
 def _is_by_class(name: str, value: Any) -> bool:

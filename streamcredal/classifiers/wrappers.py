@@ -57,9 +57,7 @@ def _inside(model: Any) -> list[Any]:
         return [model[-1]]
     if isinstance(model, river.relays):
         return [model._wrapped_model]
-    if isinstance(model, river.selector):
-        return list(model)
-    if isinstance(model, river.pools):
+    if isinstance(model, (river.selector, *river.pools)):
         return list(model)
     raise InputError(
         f"a {type(model).__name__} does not predict sets; use a streamcredal classifier, alone "
@@ -68,19 +66,24 @@ def _inside(model: Any) -> list[Any]:
     )
 
 
-def layers_of(model: Any) -> Iterator[Any]:
+def _layers_of(model: Any) -> Iterator[Any]:
     """Yield a model and every model inside it, the outermost first."""
     yield model
     if not _predicts_sets(model):
         for inner in _inside(model):
-            yield from layers_of(inner)
+            yield from _layers_of(inner)
 
 
 def classifiers_in(model: Any) -> list[Any]:
-    return [layer for layer in layers_of(model) if _predicts_sets(layer)]
+    return [layer for layer in _layers_of(model) if _predicts_sets(layer)]
 
 
-def loses_arguments(layer: Any) -> bool:
+def loses_arguments(model: Any) -> bool:
+    """Say whether any of a model's wrappers fails to pass on the arguments of `learn_one`."""
+    return any(map(_layer_loses_arguments, _layers_of(model)))
+
+
+def _layer_loses_arguments(layer: Any) -> bool:
     return not _predicts_sets(layer) and isinstance(layer, _river().lose_arguments)
 
 

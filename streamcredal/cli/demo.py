@@ -22,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--classifier", choices=_MODELS, help="show only one; ncc gives the paper's figure 4")
     add("--curve", metavar="OUT", help="write the cohort's curves, as .png, .svg or .csv")
     add("--write", metavar="OUT.csv", help="only write the synthetic cohort, for other commands")
-
     add(
         "--live",
         action="store_true",
@@ -52,7 +51,7 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _show_live(arguments: argparse.Namespace) -> None:
-    from streamcredal.monitor.feeds import follow_cohort
+    from streamcredal.monitor.cohort_feed import follow_cohort
     from streamcredal.monitor.live import Live
 
     live = Live("Synthetic dementia cohort", stall_seconds=10)

@@ -46,18 +46,19 @@ def main(arguments: argparse.Namespace) -> None:
         raise InputError("name the service's configuration, or a file of predictions with --file")
     if arguments.file and arguments.file.lower().endswith(".csv"):
         raise InputError("--file follows JSON Lines; write the predictions as .jsonl")
-    from streamcredal.monitor import feeds
     from streamcredal.monitor.file_feed import follow_file
     from streamcredal.monitor.live import Live
-    from streamcredal.service import load_config
 
     if arguments.file:
         live = Live(Path(arguments.file).name, arguments.window, arguments.stall)
         serve_page(live, arguments, lambda stop: follow_file(live, arguments.file, stop))
     else:
+        from streamcredal.monitor.kafka_feed import follow_kafka
+        from streamcredal.service import load_config
+
         config = load_config(arguments.config)
         live = Live(config.kafka.group, arguments.window, arguments.stall)
-        serve_page(live, arguments, lambda stop: feeds.follow_kafka(live, config, stop))
+        serve_page(live, arguments, lambda stop: follow_kafka(live, config, stop))
 
 
 def serve_page(

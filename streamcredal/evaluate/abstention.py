@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from streamcredal.evaluate.comparison import Calibration, calibration, confusion_of
+from streamcredal.evaluate.comparison import ProbabilityScores, calibration, confusion_of
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.statistics import Cases, Difference, Share
 from streamcredal.schema.arrays import Bools, Floats, Ints
@@ -48,7 +48,7 @@ class Baseline(msgspec.Struct):
     name: str
     preparation: str  # how the table was given to it
     accuracy: Share
-    calibration: Calibration | None
+    calibration: ProbabilityScores | None
 
 
 class Match(msgspec.Struct):
@@ -88,7 +88,7 @@ class Credal(msgspec.Struct):
     coverage: Share
     best_guess_accuracy: Share
     mean_set_size: float
-    calibration: Calibration | None
+    calibration: ProbabilityScores | None
     by_class: list[ClassOutcomes]
     coverage_by_class: list[Share]
     against: dict[str, Match]
@@ -159,5 +159,5 @@ def _most_confident(confidence: Floats, single: Bools, split_sizes: list[int]) -
     return chosen
 
 
-def _calibration(guesses: Guesses, cases: Cases) -> Calibration | None:
+def _calibration(guesses: Guesses, cases: Cases) -> ProbabilityScores | None:
     return None if guesses.probabilities is None else calibration(guesses.probabilities, cases)

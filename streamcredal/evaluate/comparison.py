@@ -25,7 +25,7 @@ class HeldOut(NamedTuple):
     cases: Cases
 
 
-class Cell(msgspec.Struct):
+class Quadrant(msgspec.Struct):
     """The cases in which each of the NCC and the RoC was determinate, or was not."""
 
     ncc_determinate: bool
@@ -37,25 +37,23 @@ class Cell(msgspec.Struct):
     roc_set_size: float | None
 
 
-class Calibration(msgspec.Struct):
+class ProbabilityScores(msgspec.Struct):
     """How far a classifier's probabilities can be believed. Lower scores are better."""
 
     exponent: float | None  # naive Bayes's alone
     brier_score: float
     log_score: float
-    reliability: list[
-        tuple[float, Share]
-    ]  # the mean probability of the best class, and its accuracy
+    reliability: list[tuple[float, Share]]  # each band's mean best probability, and its accuracy
 
 
 class Comparison(msgspec.Struct):
     shares: dict[str, Share]  # tables 1 and 3
     p_values: dict[str, float | None]
     set_size: dict[str, float | None]
-    partition: list[Cell]  # tables 2 and 4
+    partition: list[Quadrant]  # tables 2 and 4
     confusion: list[list[float]]  # table 5: true class × the NCC's single answer
     differentiation: list[tuple[Any, Any, Share]]  # table 6
-    calibration: list[Calibration]
+    calibration: list[ProbabilityScores]
 
 
 def compare(answers: HeldOut) -> Comparison:
@@ -81,7 +79,7 @@ def compare(answers: HeldOut) -> Comparison:
             figures: list[Any] = []
             for run in (ncc, answers.roc):
                 figures += share(run.covered, among), mean(run.sizes[among])
-            partition.append(Cell(ncc_single, roc_single, cases.count(among.sum()), *figures))
+            partition.append(Quadrant(ncc_single, roc_single, cases.count(among.sum()), *figures))
     return Comparison(
         shares,
         {f"{a} > {b}": p_greater(shares[a], shares[b]) for a, b in TESTS},
@@ -122,11 +120,13 @@ def _differentiation(
         yield ncc.classes[i], ncc.classes[j], share
 
 
-def calibration(probabilities: Floats, cases: Cases, exponent: float | None = None) -> Calibration:
+def calibration(
+    probabilities: Floats, cases: Cases, exponent: float | None = None
+) -> ProbabilityScores:
     of_truth = probabilities[np.arange(len(cases.labels)), cases.labels]
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == cases.labels
     bins = np.minimum((confidence * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
-    return Calibration(
+    return ProbabilityScores(
         exponent,
         brier_score=float(np.mean((probabilities**2).sum(axis=1) - 2 * of_truth + 1)),
         log_score=float(-np.log(np.maximum(of_truth, np.finfo(float).tiny)).mean()),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from streamcredal.errors import InputError
+from streamcredal.errors import InputError, check_rows
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.columns import Columns, cells_of, factors_of_objects
 from streamcredal.schema.ids import id_key
@@ -37,8 +37,7 @@ def find_groups(X: Any, groups: Any, rules: ReadingRules, length: int) -> Groupi
         column, cells = getattr(groups, "name", None), list(series)
     else:
         raise InputError("groups must be a column's name, or a list with each row's group")
-    if len(cells) != length:
-        raise InputError(f"X has {length:,} rows, but groups has {len(cells):,}")
+    check_rows(length, len(cells), "groups")
     return Grouping(_codes(cells, rules), column)
 
 

@@ -225,7 +225,8 @@ def _cautions(splits: list[Split], cases: Cases, labels: Ints, classes: list[Any
     unlearnt = {c for learn, test in splits for c in np.setdiff1d(labels[test], labels[learn])}
     if unlearnt:
         names = [str(classes[c]) for c in sorted(unlearnt)]
-        listed = ", ".join(names[:_LISTED_CLASSES]) + (" …" if names[_LISTED_CLASSES:] else "")
+        more = " …" if len(names) > _LISTED_CLASSES else ""
+        listed = ", ".join(names[:_LISTED_CLASSES]) + more
         cause = "has very few rows" if cases.groups is None else "lies in one group, or in few"
         yield (
             "Some classes were tested in a split that had no row of them to learn, as happens "

@@ -24,15 +24,16 @@ def draw_splits(
         raise InputError(
             f"the labelled rows are in {found} group(s), too few to split in {count}{remedy}"
         )
+    tested_folds = range(folds) if folds else [1]  # or else the second half
     for _ in range(repeats):
         order = random.permutation(rows)
         if groups is None:
             parts = np.array_split(order, count)
-            for tested in range(folds) if folds else [1]:
+            for tested in tested_folds:
                 yield Split(np.concatenate(parts[:tested] + parts[tested + 1 :]), parts[tested])
         else:
             fold = _deal(groups[order], labels[order], count, random)
-            for tested in range(folds) if folds else [1]:
+            for tested in tested_folds:
                 yield _with_two_classes(Split(order[fold != tested], order[fold == tested]), labels)
 
 

@@ -1,24 +1,25 @@
 """Classify, then learn, through a river pipeline or wrapper, which takes one record at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamcredal.classifiers.interface import Model
 from streamcredal.classifiers.set_predictor import SetPredictor
-from streamcredal.classifiers.tables import records_of
 from streamcredal.classifiers.wrappers import classifiers_in, predict_set_one
-from streamcredal.errors import InputError
+from streamcredal.errors import InputError, check_rows
 from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.columns import cells_of
 from streamcredal.schema.labels import NO_LABEL, Labels
+from streamcredal.schema.values import is_missing
 
 
 def run_stepwise(model: Any, X: Any, y: Any) -> tuple[list[Any], Bools, Ints]:
     """Return the classes, the sets and the labels of a `Run`. The model learns the rows."""
     classifiers = _counting_classifiers(model)
-    records = records_of(X)
+    records = _records_of(X)
     labels, codes = _coded_labels(classifiers, y, len(records))
     sets = np.zeros((len(records), len(labels.classes)), np.bool_)
     for row, (x, code) in enumerate(zip(records, codes.tolist(), strict=True)):
@@ -27,6 +28,21 @@ def run_stepwise(model: Any, X: Any, y: Any) -> tuple[list[Any], Bools, Ints]:
         if code != NO_LABEL:
             model.learn_one(x, labels.classes[code])
     return labels.classes, sets, codes
+
+
+def _cell(value: Any) -> Any:
+    # Text is left to the classifier, for which "NA" may be a declared value.
+    return None if is_missing(value) and not isinstance(value, str) else value
+
+
+def _records_of(X: Any) -> list[Mapping[Any, Any]]:
+    """Return a frame's rows, with None for a gap, as river's imputers expect."""
+    if isinstance(X, list) and all(isinstance(x, Mapping) for x in X):
+        return X
+    if not nw.dependencies.is_into_dataframe(X):
+        raise InputError("X must be a data frame or a list of dictionaries")
+    rows = nw.from_native(X, eager_only=True).iter_rows(named=True)
+    return [{name: _cell(value) for name, value in row.items()} for row in rows]
 
 
 def _counting_classifiers(model: Any) -> list[Model]:
@@ -40,8 +56,7 @@ def _coded_labels(classifiers: Sequence[Model], y: Any, length: int) -> tuple[La
     """Code all the labels first, so that a wrong one is refused before anything is learnt."""
     first = classifiers[0]
     _, targets = first.split([], [None] * length if y is None else y)
-    if len(targets.indices) != length:
-        raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
+    check_rows(length, len(targets.indices))
     known = [label for classifier in classifiers for label in classifier.labels]
     labels = Labels(known, first.settings["classes"] is not None, first.rules)
     labels.extend(labels.new_classes(targets.values))

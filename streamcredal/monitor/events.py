@@ -7,8 +7,8 @@ import msgspec
 
 UNREADABLE = "unreadable_reply"  # the reason under which a line that is no reply is counted
 UNPROMPTED = ("expired", "forgotten")  # a worker gives these by the clock, with no message
-_EVENTS = {"prediction", "revision", "outcome", "early_label", "retraction", "dead_letter"}
-_EVENTS.update(UNPROMPTED)
+_PROMPTED = ("prediction", "revision", "outcome", "early_label", "retraction", "dead_letter")
+_EVENTS = {*_PROMPTED, *UNPROMPTED}
 
 Label = str | int | float | bool
 

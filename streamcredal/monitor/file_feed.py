@@ -106,7 +106,8 @@ class _Reading:
         if not (self._is_timed or has_grown or live.tracker.last_refusal):
             detail = f"These are the figures of a run that was written at {moment(written)}."
             return Status("finished", "finished", "Finished", detail, is_fault=False)
-        latest = live.tracker.last_time, (live.tracker.last_refusal or [None])[0]
+        refusal = live.tracker.last_refusal
+        latest = live.tracker.last_time, refusal[0] if refusal else None
         if any(status.is_within(live.stall_seconds, when) for when in latest):
             return None
         detail = (

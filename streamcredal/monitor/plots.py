@@ -1,13 +1,11 @@
 """The charts of a tracker's snapshot."""
 
 from itertools import pairwise
-from typing import Any
 
 from streamcredal.monitor.sentences import moment
+from streamcredal.monitor.tracker import Figures
 from streamcredal.report.charts import Axis, Chart, Series, count_axis, set_size_axis, share_axis
 from streamcredal.report.reliability import Bin, reliability_chart
-
-Figures = dict[str, Any]
 
 
 def _line(figures: Figures, x: str, y: str, name: str, tone: str) -> Series:

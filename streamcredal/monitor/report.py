@@ -14,7 +14,6 @@ from streamcredal.monitor.next_tests import tests_to_order
 from streamcredal.monitor.tracker import Tracker
 from streamcredal.monitor.view import saved_page
 from streamcredal.replies import Prediction
-from streamcredal.service.offers import offered_tests
 
 
 def _event_of(p: Prediction) -> Event:
@@ -47,8 +46,8 @@ class RunReport:
         if any(reply.missing for _, reply in were_open):
             advice = model.advise(model.encode([record for record, _ in were_open]), costs)
             for row in np.flatnonzero(advice.answers.sets.sum(axis=1) > 1).tolist():
-                record, reply = were_open[row]
-                tests = offered_tests(model, record, costs, reply.censored)
+                record, _ = were_open[row]
+                tests = model.next_tests(record, costs)
                 offers[row] = [Offer(str(test.feature), test.chance_of_single) for test in tests]
         return tests_to_order(offers)
 

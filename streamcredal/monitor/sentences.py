@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from streamcredal.monitor.events import FEATURE_PROBLEMS
-from streamcredal.wording import decimal, percent
+from streamcredal.wording import counted, decimal, percent
 
 
 def moment(seconds: float) -> str:

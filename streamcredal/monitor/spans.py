@@ -61,7 +61,7 @@ class Span:
         for (thousandths, is_right), count in sorted(self.guesses.items()):
             row = rows[min(thousandths * _BINS // 1000, _BINS - 1)]
             row["stated"] += count * thousandths / 1000
-            row["right"] += count * is_right
+            row["right"] += count if is_right else 0
             row["cases"] += count
         return [row | {"stated": row["stated"] / row["cases"]} for row in rows if row["cases"]]
 

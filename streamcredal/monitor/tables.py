@@ -4,10 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 from streamcredal.monitor.events import FEATURE_PROBLEMS, UNREADABLE
+from streamcredal.monitor.tracker import Figures
 from streamcredal.report.pages import Cell, Table
 from streamcredal.wording import counted, decimal, percent, whole
-
-Figures = dict[str, Any]
 
 _LEAST_MOVE = 0.02  # in a feature's share of records
 _CHANCE_ERRORS = 3  # the standard errors by which a share may move by chance

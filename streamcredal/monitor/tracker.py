@@ -16,6 +16,8 @@ from streamcredal.monitor.next_tests import tests_to_order
 from streamcredal.monitor.sentences import alert_sentence
 from streamcredal.monitor.spans import Span, overall_tally
 
+Figures = dict[str, Any]  # as `Tracker.snapshot` gives them
+
 _HISTORY_POINTS = 400
 _RATE_SECONDS = 10
 _MOST_UNCOUNTED = 1000  # the total takes replies in batches, which is faster than by the block
@@ -93,7 +95,8 @@ class Tracker:
             self.learnt = event.learnt + 1
         elif event.event == "forgotten" or event.was == "learnt":
             self.learnt = max(self.learnt - 1, 0)
-        self.expired += event.event == "expired"
+        if event.event == "expired":
+            self.expired += 1
         if event.event not in UNPROMPTED:
             self.last_time = when
 
@@ -196,7 +199,7 @@ class Tracker:
             "last_label": self._score_places[-1] if self._score_places else None,
         }
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> Figures:
         """Return all that the page shows, ready for JSON."""
         total, recent = self.total(), self.recent()
         names = {name for problem in FEATURE_PROBLEMS for name in total.features_with(problem)}

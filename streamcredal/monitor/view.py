@@ -4,10 +4,9 @@ from typing import Any
 
 from streamcredal.monitor import plots, tables
 from streamcredal.monitor.sentences import alert_sentence, moment
+from streamcredal.monitor.tracker import Figures
 from streamcredal.report.pages import render
 from streamcredal.wording import counted
-
-Figures = dict[str, Any]
 
 
 def live_page(figures: Figures) -> str:

@@ -32,18 +32,18 @@ class Axis:
         return round(100 * (self.scale(value) - low) / (high - low), 2) if high > low else 50.0
 
 
-def count_axis(title: str, high: int, low: int = 0) -> Axis:
+def count_axis(title: str, high: int) -> Axis:
     """Make an axis of whole numbers, with round ticks.
 
     >>> list(count_axis("records", 3772).ticks.values())
     ['0', '1,000', '2,000', '3,000']
     """
     steps = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
-    step = next(step for step in steps if high - low < _MOST_TICKS * step)
-    values = range(-(-low // step) * step, high + 1, step)
+    step = next(step for step in steps if high < _MOST_TICKS * step)
+    values = range(0, high + 1, step)
     unit, suffix = (1e6, "M") if high >= 1e6 else (1e3, "k") if high >= 1e4 else (1, "")
     ticks = {float(n): f"{n / unit:,g}{suffix}" if n else "0" for n in values}
-    return Axis(title, low, high, ticks, whole)
+    return Axis(title, 0, high, ticks, whole)
 
 
 def share_axis(title: str) -> Axis:
@@ -101,7 +101,8 @@ class Chart:
         """Yield upright strips, by left edge and width, with what a pointer over each shows."""
         by_x = {series.name: dict(series.points) for series in self.series}
         xs = [x for x, _ in self.series[0].points]
-        xs = xs[:: -math.ceil(len(xs) / _READINGS) or 1][::-1]
+        stride = max(math.ceil(len(xs) / _READINGS), 1)
+        xs = xs[(len(xs) - 1) % stride :: stride]  # so that the last is among them
         places = [self.x.place(x) for x in xs]
         edges = [0, *((a + b) / 2 for a, b in pairwise(places)), 100]
         for x, left, right in zip(xs, edges, edges[1:], strict=False):

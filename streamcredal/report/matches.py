@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from streamcredal.evaluate.abstention import Credal
-from streamcredal.evaluate.comparison import Calibration
+from streamcredal.evaluate.comparison import ProbabilityScores
 from streamcredal.evaluate.holdout import Study
 from streamcredal.report.pages import Table
 from streamcredal.report.reliability import Bin, reliability_chart
@@ -19,7 +19,6 @@ from streamcredal.report.sections import (
 )
 from streamcredal.wording import DASH, count, counted, percent
 
-_AHEAD = {1: OURS, 0: "unclear", -1: "theirs"}
 RELIABILITY_CAPTION = (
     "Each dot is a band of cases with much the same probability, and its whisker is a 95% "
     "interval. A dot under the dashed line was right less often than stated."
@@ -43,7 +42,7 @@ def at_equal_abstention(id: str, title: str, own_name: str, credal: Credal) -> S
             rows.append([name, DASH, DASH, DASH, DASH])
             notes.append(f"{name} gives no probabilities or scores, so it cannot leave cases open.")
         else:
-            ahead = _AHEAD[sign_of(match.difference)].replace(OURS, own_name)
+            ahead = {1: own_name, 0: "unclear", -1: "theirs"}[sign_of(match.difference)]
             figures = share_cell(match.accuracy), lead_cell(match.difference)
             rows.append([name, hits_of(match.accuracy), *figures, ahead])
     if not right.n:
@@ -52,8 +51,8 @@ def at_equal_abstention(id: str, title: str, own_name: str, credal: Credal) -> S
     return Section(
         id,
         title,
-        f"One class is named in {count(right.n)} of {counted(credal.determinacy.n, 'case')}, so each "
-        "baseline answers just as many, those of which it is surest. The lead over it is in "
+        f"One class is named in {count(right.n)} of {counted(credal.determinacy.n, 'case')}, so "
+        "each baseline answers just as many, those of which it is surest. The lead over it is in "
         "percentage points, and is unclear if its interval includes zero.",
         Table(["classifier", "right", "accuracy", "lead", "ahead"], rows),
         " ".join(notes),
@@ -69,9 +68,9 @@ def _doubt(ours: Credal) -> Section:
     return Section(
         "doubt",
         "Does its doubt pick out the cases on which the baselines fail?",
-        f"Ours names one class in {counted(named, 'case')} and leaves {count(left_open)} open. Here each "
-        "baseline answers them all. If the doubt is well placed, the baseline is wrong more "
-        "often in the open ones.",
+        f"Ours names one class in {counted(named, 'case')} and leaves {count(left_open)} open. "
+        "Here each baseline answers them all. If the doubt is well placed, the baseline is wrong "
+        "more often in the open ones.",
         Table(["baseline", "wrong where ours names one", "wrong where ours is open"], rows),
     )
 
@@ -95,7 +94,7 @@ def _every_case(study: Study, ours: Credal) -> Section:
     )
 
 
-def _brier(calibration: Calibration | None) -> str:
+def _brier(calibration: ProbabilityScores | None) -> str:
     return DASH if calibration is None else f"{calibration.brier_score:.3f}"
 
 
@@ -115,7 +114,7 @@ def _reliability(study: Study, ours: Credal) -> Section:
     )
 
 
-def _stated_and_right(name: str, calibration: Calibration) -> Row:
+def _stated_and_right(name: str, calibration: ProbabilityScores) -> Row:
     bands = calibration.reliability
     cases = sum(share.n for _, share in bands)
     stated = sum(probability * share.n for probability, share in bands) / cases
@@ -123,7 +122,7 @@ def _stated_and_right(name: str, calibration: Calibration) -> Row:
     return [name, percent(stated), percent(right)]
 
 
-def bins_of(calibrations: Mapping[str, Calibration]) -> dict[str, list[Bin]]:
+def bins_of(calibrations: Mapping[str, ProbabilityScores]) -> dict[str, list[Bin]]:
     return {
         name: [Bin(stated * s.n, s.hits, s.n, s.effective_n) for stated, s in found.reliability]
         for name, found in calibrations.items()

@@ -99,12 +99,14 @@ def _partition(found: Comparison) -> Section:
     words = {True: "one", False: "several"}
     rows: list[Row] = [
         [
-            f"NCC {words[cell.ncc_determinate]}, RoC {words[cell.roc_determinate]}",
-            count(cell.cases),
-            *(share_cell(cell.ncc_accuracy), decimal(cell.ncc_set_size)),
-            *(share_cell(cell.roc_accuracy), decimal(cell.roc_set_size)),
+            f"NCC {words[quadrant.ncc_determinate]}, RoC {words[quadrant.roc_determinate]}",
+            count(quadrant.cases),
+            share_cell(quadrant.ncc_accuracy),
+            decimal(quadrant.ncc_set_size),
+            share_cell(quadrant.roc_accuracy),
+            decimal(quadrant.roc_set_size),
         ]
-        for cell in found.partition
+        for quadrant in found.partition
     ]
     return Section(
         "partition",

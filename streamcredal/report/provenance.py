@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from streamcredal import __version__
-from streamcredal.classifiers.settings import SETTINGS, Form
+from streamcredal.classifiers.settings import method_settings
 
 CLASSIFIER_NAMES = {
     "calibrated": "the calibrated credal classifier",
@@ -26,7 +26,7 @@ class Provenance:
         classifiers = [
             fact
             for kind, settings in self.classifiers.items()
-            for fact in (("Classifier", CLASSIFIER_NAMES[kind]), ("Settings", _listed(settings)))
+            for fact in (("Classifier", CLASSIFIER_NAMES[kind]), ("Settings", _in_force(settings)))
         ]
         return [
             ("File", self.file),
@@ -37,10 +37,6 @@ class Provenance:
         ]
 
 
-def _listed(settings: dict[str, Any]) -> str:
-    """List the settings that are in force, but for those that only describe the table."""
-    return ", ".join(
-        f"{name} = {value}"
-        for name, value in settings.items()
-        if value is not None and SETTINGS[name].form is not Form.RECORDS
-    )
+def _in_force(settings: dict[str, Any]) -> str:
+    chosen = method_settings(settings).items()
+    return ", ".join(f"{name} = {value}" for name, value in chosen if value is not None)

@@ -69,7 +69,8 @@ def sign_of(lead: Difference) -> int:
 
 
 def joined(words: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join([", ".join(words[:-1]), words[-1]]) if words[1:] else words[0]
+    *others, final = words
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def quoted(labels: Sequence[Any], last: str = "and") -> str:

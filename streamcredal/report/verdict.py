@@ -128,12 +128,14 @@ def _doubt(ours: Credal) -> Iterator[str]:
         yield f"Too few cases {kind} to say whether its doubt picks out the hard ones."
         return
     by_sign = defaultdict[int, list[str]](list)
-    form = "{} (wrong in {} of the open cases, against {} of the rest)"
     for name, match in ours.against.items():
         wrong = match.where_open.complement, match.where_single.complement
-        clause = form.format(name, *(percent(share.value) for share in wrong))
+        in_open, in_rest = (percent(share.value) for share in wrong)
+        if by_sign:  # the first clause has said what the figures are
+            clause = f"{name} ({in_open} against {in_rest})"
+        else:
+            clause = f"{name} (wrong in {in_open} of the open cases, against {in_rest} of the rest)"
         by_sign[sign_of(separate_difference(*wrong))].append(clause)
-        form = "{} ({} against {})"
     for sign, clauses in by_sign.items():
         yield _DOUBTS[sign].format(joined(clauses, "and" if sign else "or"))
 
@@ -151,7 +153,7 @@ def _missed(ours: Credal) -> Iterator[str]:
     else:
         opening = f"{among}the" if len(judged) < len(tested) else "The"
         left_out = f"left out of the answer in {percent(worst.value)} of its cases"
-        if tied[1:]:
+        if len(tied) > 1:
             yield f"{opening} most often missed are {quoted(tied)}: each is {left_out}."
         else:
             yield (
@@ -178,12 +180,12 @@ def _rare_classes(ours: Credal) -> str:
         return ""
     cases, missed = sum(r.missed.n for r in rare), sum(r.missed.hits for r in rare)
     subject, whose = f"The class {quoted([rare[0].label])} has", "its"
-    if rare[1:]:
+    if len(rare) > 1:
         subject, whose = f"There are {len(rare):,} classes with", "their"
     if not cases:
         return f"{subject} no tested case."
     always = [r.label for r in rare if r.missed.value == 1]
-    including = f", including every case of {quoted(always)}" if always and rare[1:] else ""
+    including = f", including every case of {quoted(always)}" if always and len(rare) > 1 else ""
     return (
         f"{subject} fewer than {FEW_CASES} tested cases, too few to judge by. The answers miss "
         f"{count(missed) if missed else 'none'} of {whose} {counted(cases, 'case')}{including}."

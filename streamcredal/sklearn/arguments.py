@@ -1,5 +1,6 @@
 """Checking arrays, labels and weights, in words that hold no patient's values."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,14 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from streamcredal.errors import InputError, LimitError
 from streamcredal.schema.arrays import Ints
+from streamcredal.schema.columns import Columns, factors_of_objects
 from streamcredal.schema.values import is_missing
 
 _MOST_REPEATS = 10_000_000
+
+
+class NotAValueError(InputError, TypeError):
+    """An array holds a list or another collection. scikit-learn expects a `TypeError`."""
 
 
 def checked_array(X: Any) -> NDArray[Any]:
@@ -22,6 +28,22 @@ def checked_array(X: Any) -> NDArray[Any]:
     if array.ndim != 2:
         raise InputError("X must be a table. Reshape your data to one row for each record")
     return array
+
+
+def columns_of_array(array: NDArray[Any], names: Iterable[Hashable]) -> Columns:
+    if array.dtype.kind in "iuf":
+        numbers = array.astype(np.float64, copy=False)
+        return Columns(dict(zip(names, numbers.T, strict=True)), len(array))
+    try:
+        columns = {
+            name: factors_of_objects(name, cells)
+            for name, cells in zip(names, array.T.tolist(), strict=True)
+        }
+    except InputError as error:
+        raise NotAValueError(
+            f"{error}; each value of the argument must be a string, a number or a boolean"
+        ) from None
+    return Columns(columns, len(array))
 
 
 def checked_labels(y: Any) -> NDArray[Any]:

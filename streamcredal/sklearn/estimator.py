@@ -9,15 +9,21 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from streamcredal.classifiers import checks, tables
+from streamcredal.classifiers import checks
 from streamcredal.classifiers.interface import Answers, Batch, Model, Wanted
 from streamcredal.classifiers.recipes import Recipe
 from streamcredal.classifiers.settings import check_feature_names
-from streamcredal.errors import InputError
+from streamcredal.errors import InputError, check_rows
 from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.columns import Columns, Factors
 from streamcredal.schema.rules import NO_RULES, ReadingRules
-from streamcredal.sklearn.arguments import checked_array, checked_labels, repeats_of
+from streamcredal.sklearn.arguments import (
+    checked_array,
+    checked_labels,
+    columns_of_array,
+    repeats_of,
+)
+from streamcredal.sklearn.ordering import shuffled_by_content, with_sorted_values
 
 _ROWS_AT_ONCE = 2**14
 
@@ -81,7 +87,7 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
             # The model puts declared features first, which should not change the order.
             places = {name: place for place, name in enumerate(model.features)}
             features = [places[name] for name in self._names if name in places]
-            _learn(model, batch, tables.shuffled_by_content(batch, features, repeats))
+            _learn(model, batch, shuffled_by_content(batch, features, repeats))
         else:
             _learn(model, batch, np.arange(len(repeats)).repeat(repeats))
         model.rediscretize()
@@ -132,7 +138,7 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
             if frame.columns == self._names:
                 return X
             X = frame.to_numpy()
-        return tables.columns_of_array(X, self._names)
+        return columns_of_array(X, self._names)
 
     @property
     def _names(self) -> list[Hashable]:
@@ -154,10 +160,7 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
         declared = () if self.nominal_attributes is None else self.nominal_attributes
         listed = checks.nominal("nominal_attributes", declared)
         ignored = checks.reading_rules("reading", self.reading or NO_RULES).not_features
-        if unknown := [name for name in listed if name not in self._names]:
-            raise InputError(
-                f"nominal_attributes names {unknown[0]!r}, which is not one of the features"
-            )
+        checks.among_features("nominal_attributes", listed, self._names)
         schema = {} if isinstance(table, Columns) else nw.from_native(table).schema
         categories = [name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum)]
         values = listed if isinstance(listed, dict) else {}
@@ -169,13 +172,12 @@ worst_case_missing, costs, coverage, window, guarded, nominal_attributes, readin
     ) -> tuple[Batch, Ints]:
         """Code the rows that have any weight, and return them with their repeats."""
         columns, _ = model.split(table, [])
-        if columns.length != len(labels):
-            raise InputError(f"X has {columns.length:,} rows, but y has {len(labels):,}")
+        check_rows(columns.length, len(labels))
         kept = np.flatnonzero(repeats)
         if not np.isin(labels[kept], self.classes_).all():
             raise InputError("y has a label that is not one of the classes first given")
         targets = Factors(model.labels, self.classes_.searchsorted(labels[kept]))
-        return model.encode(tables.with_sorted_values(columns.take(kept)), targets), repeats[kept]
+        return model.encode(with_sorted_values(columns.take(kept)), targets), repeats[kept]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from streamcredal.classifiers.interface import Model
-from streamcredal.errors import InputError
+from streamcredal.errors import InputError, check_rows
 from streamcredal.schema.arrays import Bools
 from streamcredal.schema.columns import cells_of
 from streamcredal.sklearn.arguments import checked_labels
@@ -63,8 +63,7 @@ def records_of(estimator: Any, X: Any) -> list[dict[Any, Any]]:
 def _tally(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Tally:
     classifier, X = _reach(estimator, X)
     sets, labels = classifier.predict_set(X), checked_labels(y)
-    if len(sets) != len(labels):
-        raise InputError(f"X has {len(sets):,} rows, but y has {len(labels):,}")
+    check_rows(len(sets), len(labels))
     covered = (sets & (labels[:, None] == classifier.classes_)).any(axis=1)
     weights = np.broadcast_to(1 if sample_weight is None else sample_weight, len(sets))
     tally = Tally()

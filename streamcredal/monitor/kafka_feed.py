@@ -1,28 +1,21 @@
-"""Where the live page's replies come from: Kafka or the synthetic cohort."""
+"""Following the service's replies in Kafka."""
 
 import logging
 import threading
-
-import numpy as np
 
 from streamcredal.errors import ServiceError
 from streamcredal.monitor import status
 from streamcredal.monitor.events import read_event
 from streamcredal.monitor.live import Live
-from streamcredal.schema.columns import factors_of_objects
 from streamcredal.service.config import Config
+from streamcredal.service.kafka.clients import UnreachableError
+from streamcredal.service.kafka.tailing import tail
 
 log = logging.getLogger("streamcredal")
-
-FAILING_TESTS = ("word_recall_pct", "word_recognition_pct", "picture_recognition_pct")
 
 
 def follow_kafka(live: Live, config: Config, stop: threading.Event) -> None:
     """Read the predictions topic from its start, and again after losing the broker."""
-    # Imported here, since following a file needs no Kafka client.
-    from streamcredal.service.kafka.clients import UnreachableError  # noqa: PLC0415
-    from streamcredal.service.kafka.tailing import tail  # noqa: PLC0415
-
     address, lost = config.kafka.bootstrap_servers, False
     while not stop.is_set():
         try:
@@ -54,25 +47,3 @@ def follow_kafka(live: Live, config: Config, stop: threading.Event) -> None:
             lost = False
         live.group = None
         stop.wait(1)
-
-
-def follow_cohort(live: Live, seed: int, rate: float, stop: threading.Event) -> None:
-    """Classify the synthetic cohort at `rate`; halfway, its episodic memory tests stop coming."""
-    from streamcredal.classifiers.calibrated import CalibratedCredalClassifier  # noqa: PLC0415
-    from streamcredal.evaluate.cohort import synthetic_cohort  # noqa: PLC0415
-    from streamcredal.evaluate.file_run import FileRun  # noqa: PLC0415
-    from streamcredal.files.chunks import Chunk  # noqa: PLC0415
-
-    X, y = synthetic_cohort(seed)
-    for name in FAILING_TESTS:
-        X.columns[name][len(y) // 2 :] = np.nan  # type: ignore[index]
-    labels, step = factors_of_objects("diagnosis", y), max(int(rate / 10), 1)
-    model = CalibratedCredalClassifier(classes=sorted(set(y)))
-    run = FileRun(model, [live.take])
-    for rows in np.split(np.arange(len(y)), range(step, len(y), step)):
-        run.feed(Chunk(X.take(rows), labels.take(rows), None, rows))
-        live.told = None
-        if stop.wait(step / rate):
-            return
-    live.told = status.DEMO_FINISHED
-    stop.wait()
