@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from streamcredal.cli import file_options, options
 from streamcredal.cli.notices import notify
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--stdout", action="store_true", help="print the messages, as for serve --stdio")
 
 
-def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[bytes, bytes]]:
+def _messages(chunk: "Chunk", ids: list[Any], config: "Config") -> Iterator[tuple[bytes, bytes]]:
     import msgspec
 
     from streamcredal.schema.columns import cells_of
@@ -38,7 +38,7 @@ def _messages(chunk: "Chunk", config: "Config", prefix: str) -> Iterator[tuple[b
     from streamcredal.service.decoding.fields import flat_message
 
     columns = {
-        config.records.id: chunk.ids(prefix),
+        config.records.id: ids,
         **{name: cells_of(column) for name, column in chunk.features.columns.items()},
         config.records.target: cells_of(chunk.labels),
     }
@@ -65,8 +65,9 @@ def main(arguments: argparse.Namespace) -> None:
     reading = file_options.file_options(arguments, expected)
     reading.paths = config.records.paths
     with open_table(arguments.file, reading) as table:
-        chunks = list(table.chunks())  # so that a bad row is found before any is sent
-    messages = (m for chunk in chunks for m in _messages(chunk, config, arguments.id_prefix))
+        # All is read now, so that a bad row or id is found before any is sent.
+        chunks = [(chunk, chunk.ids(arguments.id_prefix)) for chunk in table.chunks()]
+    messages = (message for chunk, ids in chunks for message in _messages(chunk, ids, config))
     if arguments.stdout:
         sys.stdout.buffer.writelines(value + b"\n" for _, value in messages)
         return
