@@ -76,6 +76,7 @@ def main(arguments: argparse.Namespace) -> None:
             whole.labels,
             baselines=arguments.baseline,
             groups=group,
+            censored=whole.censored,
             classes=table.classes,
             nominal_attributes=table.nominal,
             reading=table.rules,

@@ -7,7 +7,9 @@ import msgspec
 import numpy as np
 
 from streamcredal.classifiers.interface import NO_TEST, Answers, Batch, Model
+from streamcredal.evaluate.censored import Censored, advise_past_bounds
 from streamcredal.evaluate.statistics import Cases
+from streamcredal.schema.arrays import Ints
 
 
 class SettlingTest(msgspec.Struct):
@@ -21,16 +23,19 @@ class SettlingTest(msgspec.Struct):
 class FeatureFigures:
     """Sums over a study's splits."""
 
-    def __init__(self) -> None:
+    def __init__(self, censored: Censored) -> None:
+        self._censored = censored
         self._out_of_range = Counter[Any]()
         self._chances = defaultdict[Any, list[float]](list)
 
-    def add(self, model: Model, tested: Batch, answers: Answers) -> None:
+    def add(self, model: Model, rows: Ints, tested: Batch, answers: Answers) -> None:
+        """Count a split's answers, which are to these rows of the table."""
         counts = answers.out_of_range.sum(axis=0).tolist()
         self._out_of_range.update(dict(zip(answers.features, counts, strict=True)))
         lacking = np.flatnonzero((answers.sets.sum(axis=1) > 1) & answers.missing.any(axis=1))
         if len(lacking):
-            advice = model.advise(tested.take(lacking))
+            censored = {name: marks[rows[lacking]] for name, marks in self._censored.items()}
+            advice = advise_past_bounds(model, tested.take(lacking), censored)
             for test, chance in zip(advice.next_test.tolist(), advice.chance.tolist(), strict=True):
                 if test != NO_TEST:
                     self._chances[answers.features[test]].append(chance)

@@ -152,3 +152,22 @@ def test_the_command_prints_text_json_and_a_page(cli, tmp_path):
     opening = " ".join(["Study of “label” in t.csv", *found.pop("verdict")])
     assert " ".join(printed.split()).startswith(opening)
     assert found == json.loads(json.dumps(expected.to_dict()))
+
+
+def test_a_test_that_gave_a_bound_is_not_counted_as_one_to_order(cli, tmp_path):
+    random = np.random.default_rng(0)
+    ill = random.random(400) < 0.5
+    labs = {"crp": 9 + 3.0 * ill, "scan": 9 + 1.5 * ill, "age": 60.0 + 0 * ill}
+    X = pd.DataFrame({k: (v + random.normal(size=400)).round(2) for k, v in labs.items()})
+    X.loc[::3, ["crp", "scan"]] = np.nan
+    y = np.where(ill, "ill", "well")
+    lacking = sc.evaluate.study(X, y, orders=1).next_tests
+    assert [test.feature for test in lacking] == ["crp"]
+
+    X["crp"] = X["crp"].astype(object).where(X["crp"].notna(), "<5")
+    X["never"] = "<1"  # and so no feature of the model
+    found = sc.evaluate.study(X, y, orders=1).to_dict()["next_tests"]
+    assert [(test["feature"], test["cases"]) for test in found] == [("scan", lacking[0].cases)]
+    X.assign(dx=y).to_csv(tmp_path / "t.csv", index=False)
+    printed = cli("study", tmp_path / "t.csv", "--target", "dx", "--orders", 1, "--json")
+    assert json.loads(printed)["next_tests"] == found
