@@ -57,7 +57,8 @@ def _inside(model: Any) -> list[Any]:
         return [model[-1]]
     if isinstance(model, river.relays):
         return [model._wrapped_model]
-    if isinstance(model, (river.selector, *river.pools)):
+    with_members: Any = river.selector, river.pools
+    if isinstance(model, with_members):
         return list(model)
     raise InputError(
         f"a {type(model).__name__} does not predict sets; use a streamcredal classifier, alone "
