@@ -9,5 +9,6 @@ PARTS = ("library", "settings", "breadth", "process", "kafka")
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
     os.environ[variable] = "1"
+import_module("streamcredal.classifiers.warming").warm_all_kernels()
 for part in sys.argv[1:] or PARTS:
     import_module(f"benchmarks.{part}").main()

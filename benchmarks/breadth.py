@@ -43,11 +43,12 @@ def dict_ratio(X, y, peer):
     return f"{rates[0] / rates[1]:.1f}×"
 
 
-def frame_ratio(X, y, peer, filled, **settings):
+def frame_ratios(X, y, peer, filled, **settings):
     repeats = 5 if X.size < 10**6 else 2
-    ours = seconds(lambda: sc.evaluate.sequential(CCC(**settings), X, y), repeats)
     theirs = seconds(lambda: peer().fit(filled, y).predict(filled), repeats)
-    return f"{theirs / ours:.2f}× ({1000 * ours:,.0f} ms)"
+    for make in (CCC, sc.NaiveCredalClassifier):
+        ours = seconds(lambda m=make: sc.evaluate.sequential(m(**settings), X, y), repeats)
+        yield f"{theirs / ours:.2f}×"
 
 
 def main():
@@ -55,11 +56,8 @@ def main():
     heading(
         "Speed as a multiple of the peer's",
         *("rows", "features", "classes", "missing"),
-        *("dicts of words / river CategoricalNB", "dicts of numbers / river GaussianNB"),
-        *(
-            "frame of codes / scikit-learn CategoricalNB",
-            "frame of numbers / scikit-learn GaussianNB",
-        ),
+        *("dicts of words", "dicts of numbers"),
+        *("frame of codes", "the same, NCC", "frame of numbers", "the same, NCC"),
     )
     for rows, features, classes, missing in SHAPES:
         X, y = numeric_table(rows, features, classes, missing)
@@ -68,10 +66,10 @@ def main():
             *(f"{rows:,}", f"{features:,}", classes, f"{missing:.0%}"),
             dict_ratio(worded(X[:6000]), y, naive_bayes.CategoricalNB),
             dict_ratio(X, y, naive_bayes.GaussianNB),
-            frame_ratio(
+            *frame_ratios(
                 codes, y, CategoricalNB, codes.fillna(5).astype(int), nominal_attributes=list(X)
             ),
-            frame_ratio(X, y, GaussianNB, X.fillna(0)),
+            *frame_ratios(X, y, GaussianNB, X.fillna(0)),
         )
 
     X, y = numeric_table(200_000)

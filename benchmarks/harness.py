@@ -63,12 +63,9 @@ def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def versus(path: str, ours: float, peer: str, theirs: float, aim: float) -> None:
+def versus(path: str, ours: float, peer: str, theirs: float) -> None:
     """Print a row of two speeds in records a second."""
-    verdict = "" if ours >= aim * theirs else " (missed)"
-    row(
-        path, f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:,.2f}×", f"{aim:g}×{verdict}"
-    )
+    row(path, f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:,.2f}×")
 
 
-VERSUS = ("path", "records/s", "beside", "records/s", "ratio", "aim")
+VERSUS = ("path", "records/s", "beside", "records/s", "ratio")

@@ -1,6 +1,7 @@
 """The objects on the predictions topic, which `run --predictions` writes too."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -109,6 +110,7 @@ class ModelVersion:
 
     lineage: str  # tells this model's history from another's
     forgotten: int = 0  # records taken out of the counts so far
+    window: float = math.inf  # the most that it holds; those that it pushes out go on being counted
 
     def digests(self, learnt: Ints) -> list[str]:
         """Return the digest for each number of records held."""
@@ -182,7 +184,7 @@ def predictions(
             ids,
             _names_by_row(classes, answers.sets),
             map(classes.__getitem__, answers.best.tolist()),
-            learnt.tolist(),
+            np.minimum(learnt, version.window).astype(np.int64).tolist(),
             _names_by_row(names, answers.missing[:, order]),
             _names_by_row(names, answers.unseen[:, order]),
             repeat(partition),

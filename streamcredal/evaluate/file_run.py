@@ -1,5 +1,6 @@
 """A file's rows through a model, with the replies that the service would give."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -48,7 +49,8 @@ class FileRun:
         self.model, self._listeners, self._explain = model, listeners, explain
         self.records = self._unlabelled = 0
         self._digest = digest or digest_of([model.kind, model.settings])
-        self._version = ModelVersion(self._digest)
+        self._version = ModelVersion(self._digest, window=model.settings.get("window") or math.inf)
+        self._first_learnt = model.n_learnt
         self.out_of_range, self.drifted = Counter[Any](), Counter[Any]()  # rows, by feature
         self._answers: list[tuple[NDArray[Any], ...]] = []
 
@@ -96,8 +98,9 @@ class FileRun:
             total.update({answers.features[f]: int(rows[f]) for f in np.flatnonzero(rows)})
         if self._listeners:
             waiting = (self._unlabelled + np.cumsum(~labelled)).tolist()
+            counted = replace(answers, learnt=self._first_learnt + self.records - self._unlabelled)
             predictions = replies.predictions(
-                answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest, self._version
+                counted, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest, self._version
             )
             for name, rows in sorted(chunk.censored.items()):
                 for i in np.flatnonzero(rows):

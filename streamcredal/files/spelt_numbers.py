@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 _WHOLE = r"0|-?[1-9][0-9]{0,14}"
 _EXPONENT = r"-?[1-9](?:\.[0-9]+)?e[+-][0-9]{2}"
 _DECIMAL = r"-?(?:0|[1-9][0-9]*)\.(?:0|[0-9]*[1-9])"  # not 250.10, which may be a code
-_MEASURED = r"-?(?:0|[1-9][0-9]*)\.[0-9]+"
+_MEASURED = r"-?(?:0|[1-9][0-9]*)\.[0-9]+|-0"
 _TOO_PRECISE = r"[1-9](?:\.?[0-9]){17}"
 _LIKE_A_NUMBER = r"^-?[0-9]+(?:\.[0-9]+)?$"
 

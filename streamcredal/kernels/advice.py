@@ -65,7 +65,7 @@ def _advise(
         for c in range(classes):
             outputs.sets[i, c], beliefs[c] = trace.answer[c], work.probabilities[c]
             counsel.causes[i, c] = trace.class_causes[c]
-        families.bound(table, rule, work, own, counsel.intervals[i])
+        families.bound(table, rule, work, own, outputs.best[i], counsel.intervals[i])
         if size < 2 and not len(counsel.prospects):
             continue
         for f in range(features):

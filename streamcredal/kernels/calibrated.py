@@ -112,9 +112,14 @@ def predict(
 
 @step
 def bound(
-    table: CountTable, rule: Calibration, work: Work, evidence: Evidence, intervals: Floats
+    table: CountTable,
+    rule: Calibration,
+    work: Work,
+    evidence: Evidence,
+    leader: int,
+    intervals: Floats,
 ) -> None:
-    weigh(table, rule, work, evidence)
+    predict(table, rule, work, evidence, leader)
     records = _learnt(table)
     for c in range(len(intervals)):
         lower = records * work.probabilities[c]

@@ -120,9 +120,11 @@ def predict(table: CountTable, rule: Rule, work: Work, factors: Factors, leader:
 
 
 @step
-def bound(table: CountTable, rule: Rule, work: Work, factors: Factors, intervals: Floats) -> None:
+def bound(
+    table: CountTable, rule: Rule, work: Work, factors: Factors, leader: int, intervals: Floats
+) -> None:
     if rule.criterion == BEST:  # one prior gives intervals of no width
-        predict(table, rule, work, factors, NO_LABEL)
+        predict(table, rule, work, factors, leader)
         for c in range(len(intervals)):
             intervals[c, 0] = intervals[c, 1] = work.probabilities[c]
         return

@@ -21,7 +21,7 @@ reckon_missing = by_rule(
 )
 # (table, rule, work, own, leader) → the best class, with the probabilities filled in
 predict = by_rule("predict", {Rule: criteria.predict, Calibration: calibrated.predict})
-# (table, rule, work, own, intervals)
+# (table, rule, work, own, leader, intervals)
 bound = by_rule("bound", {Rule: criteria.bound, Calibration: calibrated.bound})
 # (table, rule, work, own, label, leader), before the record is counted
 learn = by_rule("learn", {Rule: criteria.learn, Calibration: newton.learn})

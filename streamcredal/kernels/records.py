@@ -81,7 +81,7 @@ def bound_record(handle: Handle, packed: bytes) -> Floats:
     """Return the bounds on each posterior, as class × 2."""
     table, rule, work, own = unpack(handle, packed)
     intervals = np.empty((len(table.costs), 2))
-    families.bound(table, rule, work, own, intervals)
+    families.bound(table, rule, work, own, np.int64(NO_LABEL), intervals)
     return intervals
 
 

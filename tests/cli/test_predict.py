@@ -403,3 +403,8 @@ def test_run_explains_each_row_as_it_stood_before_it_was_learnt(cli, tmp_path, f
     if not flags:
         refusal = run("c.csv", "--explain", "--classifier", "naive-bayes", fails=True)
         assert "only the credal classifiers" in refusal
+
+
+def test_a_negative_zero_leaves_its_column_numbers(predict):
+    out = predict("Base excess,stage\n-0,1\n0.70,2\n", "parquet")
+    assert pq.read_table(out)["Base excess"].to_pylist() == [0, 0.7]

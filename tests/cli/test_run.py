@@ -198,3 +198,11 @@ def test_the_models_settings_reach_it_and_its_file(cli, table, tmp_path):
         ]
         == 300
     )
+
+
+def test_a_reply_counts_no_more_learnt_records_than_the_window_holds(cli, table, tmp_path):
+    out = tmp_path / "out.jsonl"
+    cli("run", table, "--target", FRAME.columns[-1], "--window", 20, "--predictions", out)
+    labelled = [reply for reply in lines(out) if "label" in reply]
+    assert [reply["learnt"] for reply in labelled] == [min(n, 20) for n in range(len(labelled))]
+    assert len({reply["model"] for reply in labelled}) == len(labelled) > 20
