@@ -58,6 +58,11 @@ def listed(names: Sequence[Any], most: int | None, write: Callable[[Any], str] =
     return ", ".join(map(write, shown)) + more
 
 
+def listed_names(names: Sequence[Any]) -> str:
+    """Quote the names of columns or classes in a notice."""
+    return listed(names, 30, repr)
+
+
 def printable_line(text: str) -> str:
     """Keep users' text on one line, and from moving the cursor or ringing the bell."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -11,7 +11,6 @@ from streamcredal.classifiers.holding_counts import HoldingCounts
 from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.errors import InputError
 from streamcredal.kernels.table import Batch
-from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.values import Record
 
 
@@ -43,11 +42,7 @@ class AdviceMethods(HoldingCounts):
         counts = self._counts
         prices = next_tests.cost_of_each(counts, costs)
         for name, value in x.items():
-            if (
-                name in counts.positions
-                and is_censored(value)
-                and not counts.rules.marks_missing(value)
-            ):
+            if name in counts.positions and counts.rules.is_censored(value):
                 prices[counts.positions[name]] = np.inf
         row = np.frombuffer(counts.pack(x)).reshape(-1, 1).copy()
         _, counsel = advice.run_advice(counts, row, prices, every_test=True)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from streamcredal.cli import options
-from streamcredal.cli.notices import announce_compiling, log_to_standard_error, notify
+from streamcredal.cli.notices import log_to_standard_error, notify, shorten_start_up
 from streamcredal.errors import InputError
 
 TOKEN_VARIABLE = "STREAMCREDAL_API_TOKEN"
@@ -29,7 +29,7 @@ def _token(arguments: argparse.Namespace) -> str | None:
 
     token = os.environ.get(TOKEN_VARIABLE)
     if arguments.token_file:
-        token = Path(arguments.token_file).read_text(encoding="utf-8-sig")
+        token = Path(arguments.token_file).read_text("utf-8-sig", errors="replace")
     if token is None and arguments.host not in LOOPBACK:
         raise InputError(
             f"--host {arguments.host} may be reached from other machines, so it needs a token; "
@@ -44,7 +44,7 @@ def _token(arguments: argparse.Namespace) -> str | None:
 
 def main(arguments: argparse.Namespace) -> None:
     token = _token(arguments)
-    announce_compiling()
+    shorten_start_up()
     log_to_standard_error()
     from streamcredal.classifiers.model_file import is_model_file
 

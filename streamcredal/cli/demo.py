@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from streamcredal.cli import monitor, options
-from streamcredal.cli.notices import announce_compiling, notify
+from streamcredal.cli.notices import notify, shorten_start_up
 
 if TYPE_CHECKING:
     from streamcredal.evaluate import Curve
@@ -41,7 +41,7 @@ def main(arguments: argparse.Namespace) -> None:
     options.check_outputs(
         [], curve=(arguments.curve, (".png", ".svg", ".csv")), write=(arguments.write, (".csv",))
     )
-    announce_compiling()
+    shorten_start_up()
     if arguments.write:
         _write_cohort(arguments.write, arguments.seed)
     elif arguments.live:

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from streamcredal.cli import options
-from streamcredal.cli.notices import announce_compiling
+from streamcredal.cli.notices import shorten_start_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    announce_compiling()
+    shorten_start_up()
     from rich.console import Console
 
     from streamcredal import load

@@ -3,7 +3,7 @@
 import argparse
 
 from streamcredal.cli import options
-from streamcredal.cli.notices import announce_compiling, notify
+from streamcredal.cli.notices import notify, shorten_start_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     options.check_outputs([arguments.config], OUT=(arguments.out, ()))
-    announce_compiling()
+    shorten_start_up()
     from streamcredal.service import load_config
     from streamcredal.service.handover import cases_path
     from streamcredal.service.kafka.exporting import export_with_cases

@@ -25,7 +25,7 @@ def by_feature(rows: Counter[Any]) -> str:
     return ", ".join(f"{name!r} in {count:,}" for name, count in rows.most_common(10))
 
 
-def announce_compiling() -> None:
+def shorten_start_up() -> None:
     from streamcredal.classifiers.warming import skip_blas
 
     skip_blas()

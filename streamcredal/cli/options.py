@@ -34,12 +34,13 @@ def check_outputs(inputs: list[str | None], **outputs: tuple[str | None, tuple[s
         if path is None:
             continue
         target = Path(path).resolve()
+        named = path if flag.isupper() else f"--{flag} {path}"  # in capitals, it is no flag
         if suffixes and Path(path).suffix.lower() not in suffixes:
-            raise InputError(f"--{flag} {path}: the name must end in {' or '.join(suffixes)}")
+            raise InputError(f"{named}: the name must end in {' or '.join(suffixes)}")
         if any(_same_file(target, other) for other in taken):
-            raise InputError(f"--{flag} {path} would overwrite another file of this command")
+            raise InputError(f"{named} would overwrite another file of this command")
         if target.is_dir() or not target.parent.is_dir():
-            raise InputError(f"--{flag} {path}: this must be a file in a folder that exists")
+            raise InputError(f"{named}: this must be a file in a folder that exists")
         taken.add(target)
 
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from streamcredal.cli import file_options, options
 from streamcredal.cli.notices import (
-    announce_compiling,
     by_feature,
     notify,
     notify_set_aside,
     progress,
+    shorten_start_up,
 )
 from streamcredal.errors import InputError
+from streamcredal.wording import listed_names
 
 if TYPE_CHECKING:
     from streamcredal.evaluate.file_scoring import FileScoring
@@ -44,7 +45,7 @@ def main(arguments: argparse.Namespace) -> None:
         [arguments.file, arguments.model, arguments.config],
         out=(arguments.out, (".csv", ".xlsx", ".parquet", ".jsonl")),
     )
-    announce_compiling()
+    shorten_start_up()
     from streamcredal.classifiers.recipes import load
     from streamcredal.cli.starting_point import expected_by
     from streamcredal.evaluate.file_scoring import FileScoring
@@ -92,16 +93,14 @@ def _test_costs(typed: list[str], features: Iterable[Any]) -> dict[Any, float] |
 
 
 def _notify_of_columns(scoring: "FileScoring") -> None:
-    from streamcredal.evaluate.scoring import listed
-
     if scoring.absent:
-        notify(f"Not in the file, and so missing in every row: {listed(scoring.absent)}.")
+        notify(f"Not in the file, and so missing in every row: {listed_names(scoring.absent)}.")
     if scoring.unused:
-        notify(f"Not used by the model, and only copied: {listed(scoring.unused)}.")
+        notify(f"Not used by the model, and only copied: {listed_names(scoring.unused)}.")
     if scoring.renamed:
         notify(
-            f"The file has its own {listed(list(scoring.renamed))}, "
-            f"so the answers are in {listed(list(scoring.renamed.values()))}."
+            f"The file has its own {listed_names(list(scoring.renamed))}, "
+            f"so the answers are in {listed_names(list(scoring.renamed.values()))}."
         )
 
 

@@ -39,12 +39,9 @@ def _messages(chunk: "Chunk", ids: list[Any], config: "Config") -> Iterator[tupl
 
     columns = {
         config.records.id: ids,
-        **{name: cells_of(column) for name, column in chunk.features.columns.items()},
+        **chunk.feature_cells(),
         config.records.target: cells_of(chunk.labels),
     }
-    for name, bounds in chunk.bounds.items():
-        pairs = zip(cells_of(bounds), columns[name], strict=True)
-        columns[name] = [bound or number for bound, number in pairs]
     encode = msgspec.json.encode if config.records.is_flat_json else partial(flat_message, "replay")
     for row in zip(*columns.values(), strict=True):
         message = dict(zip(columns, row, strict=True))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, model_options, options
-from streamcredal.cli.notices import announce_compiling, notify_set_aside, progress
+from streamcredal.cli.notices import notify_set_aside, progress, shorten_start_up
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def main(arguments: argparse.Namespace) -> None:
         report=(arguments.report, (".html", ".htm")),
         save=(arguments.save, ()),
     )
-    announce_compiling()
+    shorten_start_up()
     from streamcredal import evaluate
     from streamcredal.cli.starting_point import StartingPoint
     from streamcredal.evaluate.file_run import FileRun

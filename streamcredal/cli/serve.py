@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from streamcredal.cli.notices import announce_compiling, log_to_standard_error
+from streamcredal.cli.notices import log_to_standard_error, shorten_start_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    announce_compiling()
+    shorten_start_up()
     log_to_standard_error()
     from streamcredal.service import load_config
 

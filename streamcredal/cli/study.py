@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, model_options, options
-from streamcredal.cli.notices import announce_compiling
+from streamcredal.cli.notices import shorten_start_up
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     options.check_outputs([arguments.file], report=(arguments.report, (".html", ".htm")))
-    announce_compiling()
+    shorten_start_up()
     from streamcredal.atomic import replacing
     from streamcredal.evaluate import study
     from streamcredal.files.chunks import joined

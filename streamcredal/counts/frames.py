@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from streamcredal.counts.counts import Counts
 from streamcredal.counts.declarations import Growth
 from streamcredal.counts.repeats import times_of_rows
-from streamcredal.errors import MAX_CLASSES, MAX_MODEL_BYTES, InputError, LimitError
+from streamcredal.errors import MAX_CLASSES, MAX_MODEL_BYTES, InputError, LimitError, check_rows
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Bools, Floats, Ints
@@ -218,8 +218,7 @@ def _only(name: Hashable, column: Any, rows: Ints) -> Any:
 
 
 def labelled_rows(counts: Counts, targets: Factors, length: int, required: bool | Bools) -> Bools:
-    if len(targets.indices) != length:
-        raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
+    check_rows(length, len(targets.indices))
     given = [counts.labels.code(value) != NO_LABEL for value in targets.values]
     labelled: Bools = np.array([*given, False])[targets.indices]
     if (lacking := required & ~labelled).any():

@@ -9,7 +9,7 @@ from streamcredal.counts.counts import Counts
 from streamcredal.counts.filling import fill_cells
 from streamcredal.errors import InputError
 from streamcredal.kernels.records import forget_record
-from streamcredal.kernels.stream import Extras, Outputs, run_records
+from streamcredal.kernels.stream import Outputs, SideInputs, run_records
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.labels import NO_LABEL
@@ -42,7 +42,9 @@ def run_batch(
 
 
 def _run_to_recut(counts: Counts, batch: Batch, verdicts: Ints, start: int, out: Outputs) -> int:
-    stop = run_records(counts.table, counts.rule, batch, Extras(verdicts, _NO_RECORDS), start, out)
+    stop = run_records(
+        counts.table, counts.rule, batch, SideInputs(verdicts, _NO_RECORDS), start, out
+    )
     fill_cells(counts, batch.rows[:, start:stop], batch.labels[start:stop])
     return stop
 
@@ -55,11 +57,11 @@ def _run_in_window(counts: Counts, batch: Batch, verdicts: Ints, start: int, out
     assert counts.window
     stop = min(start + counts.window.stride, len(batch.labels))
     part, rows = batch.take(np.arange(start, stop)), slice(start, stop)
-    extras = Extras(verdicts[rows], counts.window.expiring(part))
+    side = SideInputs(verdicts[rows], counts.window.expiring(part))
     outputs = Outputs(
         out.sets[rows], out.best[rows], out.probabilities[rows], out.fates[rows], out.set_aside
     )
-    done = run_records(counts.table, counts.rule, part, extras, 0, outputs)
+    done = run_records(counts.table, counts.rule, part, side, 0, outputs)
     counts.window.extend(Batch(part.rows[:, :done], part.labels[:done]))
     return start + done
 

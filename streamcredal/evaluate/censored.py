@@ -10,7 +10,6 @@ import numpy as np
 from streamcredal.classifiers.interface import Advice, Batch, Model
 from streamcredal.classifiers.next_tests import TestCosts
 from streamcredal.schema.arrays import Bools
-from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.columns import Columns, Factors
 
 Censored = Mapping[Any, Bools]  # the rows that have a bound, by feature
@@ -22,7 +21,7 @@ def censored_rows(model: Model, table: Columns) -> Censored:
     for name, values in model.features.items():
         cells = table.columns.get(name)
         if values is None and isinstance(cells, Factors):
-            marks = [is_censored(v) and not model.rules.marks_missing(v) for v in cells.values]
+            marks = [model.rules.is_censored(value) for value in cells.values]
             if (rows := np.array([*marks, False])[cells.indices]).any():
                 found[name] = rows
     return found

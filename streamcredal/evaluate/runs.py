@@ -55,9 +55,9 @@ class Run:
         """Return each answer as `predict_set_one` would."""
         return [frozenset(compress(self.classes, row)) for row in self.sets.tolist()]
 
-    def tally(self, rows: slice | Bools = slice(None), into: Tally | None = None) -> Tally:
+    def tally(self, rows: slice | Bools = slice(None)) -> Tally:
         """Return the figures of some rows, by default all."""
-        tally = into or Tally()
+        tally = Tally()
         tally.add_many(self.sizes[rows], self.covered[rows], self.labels[rows], self.classes)
         return tally
 

@@ -1,8 +1,7 @@
 """Scoring new patients: the columns that a model adds to their table."""
 
-import math
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import compress
 from typing import Any
 
@@ -10,18 +9,18 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
-from streamcredal.classifiers.interface import NO_TEST, Advice, Batch, Model
+from streamcredal.classifiers.interface import NO_TEST, Advice, Model
 from streamcredal.errors import InputError
+from streamcredal.evaluate.censored import advise_past_bounds, censored_rows
 from streamcredal.evaluate.runs import Run, require_counting
 from streamcredal.files import cell_types, headers
 from streamcredal.files.cell_types import number_column, text_column
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.limits import chunk_rows
 from streamcredal.schema.arrays import Bools, Ints
-from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.columns import Columns, Factors
+from streamcredal.wording import listed_names
 
-_LISTED = 30
 _EXPLAINED_ROWS = 1000
 
 
@@ -70,22 +69,7 @@ class Scorer:
 
     def advise(self, chunk: Chunk) -> Advice:
         batch = self.model.encode(chunk.features)
-        advice = self.model.advise(batch, self._costs)
-        if chunk.bounds:
-            self._pass_over_tests_done(advice, batch, chunk.censored)
-        return advice
-
-    def _pass_over_tests_done(self, advice: Advice, batch: Batch, done: dict[Any, Bools]) -> None:
-        """A result such as "<5" counts as missing, but to order that test again would not help."""
-        positions = np.array([advice.answers.features.index(name) for name in done])
-        marks = np.column_stack(list(done.values()))
-        repeats = np.flatnonzero((marks & (advice.next_test[:, None] == positions)).any(axis=1))
-        patterns, groups = np.unique(marks[repeats], axis=0, return_inverse=True)
-        for group, pattern in enumerate(patterns):
-            rows = repeats[groups == group]
-            costs = {**(self._costs or {}), **dict.fromkeys(compress(done, pattern), math.inf)}
-            again = self.model.advise(batch.take(rows), costs)
-            advice.next_test[rows], advice.chance[rows] = again.next_test, again.chance
+        return advise_past_bounds(self.model, batch, chunk.censored, self._costs)
 
     def columns(self, chunk: Chunk, advice: Advice) -> list[Any]:
         """Return an Arrow array for each of `names`."""
@@ -134,11 +118,6 @@ def _spread(values: Any, indices: Ints) -> Any:
     return values.take(number_column(indices, nulls=indices < 0))
 
 
-def listed(names: Sequence[Any]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(map(repr, names[:_LISTED])) + more
-
-
 def score(
     model: Model, frame: Any, *, costs: Mapping[Any, float] | None = None, explain: bool = False
 ) -> Any:
@@ -181,23 +160,13 @@ def score(
     named = own[:, [own.columns.index(column) for column in columns]].rename(columns)
     features: Columns = model.split(named.to_native(), [])[0]
     no_labels = Factors([], np.full(len(own), -1))
-    chunk = Chunk(features, no_labels, None, np.arange(len(own)), _bounds(model, features))
-    added = pa.table(scorer.columns(chunk, scorer.advise(chunk)), scorer.names_beside(own.columns))
+    chunk = Chunk(features, no_labels, None, np.arange(len(own)))
+    advice = advise_past_bounds(
+        model, model.encode(features), censored_rows(model, features), costs
+    )
+    added = pa.table(scorer.columns(chunk, advice), scorer.names_beside(own.columns))
     series = nw.from_arrow(added, backend=own.implementation).iter_columns()
     return own.with_columns(*series).to_native()
-
-
-def _bounds(model: Model, features: Columns) -> dict[Any, Factors]:
-    """Return the cells such as "<5" of each numeric feature that has any."""
-    bounds = {}
-    for name, values in model.features.items():
-        cells = features.columns.get(name)
-        if values is None and isinstance(cells, Factors):
-            marks = [is_censored(v) and not model.rules.marks_missing(v) for v in cells.values]
-            rows = np.array([*marks, False])[cells.indices]
-            if rows.any():
-                bounds[name] = Factors(cells.values, np.where(rows, cells.indices, -1))
-    return bounds
 
 
 def _feature_columns(features: list[Hashable], own: list[Any]) -> dict[Any, Any]:
@@ -212,7 +181,7 @@ def _feature_columns(features: list[Hashable], own: list[Any]) -> dict[Any, Any]
         raise InputError(f"the frame has none of the model's features, such as {features[0]!r}")
     matched = set(columns.values())
     if absent := [name for name in features if name not in matched]:
-        unused = f" Not used: {listed(list(others))}." if others else ""
-        message = f"Not in the frame, and so missing in every row: {listed(absent)}.{unused}"
+        unused = f" Not used: {listed_names(list(others))}." if others else ""
+        message = f"Not in the frame, and so missing in every row: {listed_names(absent)}.{unused}"
         warnings.warn(message, stacklevel=3)
     return columns

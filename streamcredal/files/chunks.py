@@ -34,12 +34,16 @@ class Chunk(NamedTuple):
         bounds = {name: cells.take(rows) for name, cells in self.bounds.items()}
         return Chunk(self.features.take(rows), self.labels.take(rows), ids, self.rows[rows], bounds)
 
-    def records(self) -> Iterator[dict[Any, Any]]:
-        """Give each row's features as a dictionary, with the bounds that stand for numbers."""
+    def feature_cells(self) -> dict[Any, list[Any]]:
+        """Return each feature row by row, with the bounds that stand for numbers."""
         columns = {name: cells_of(column) for name, column in self.features.columns.items()}
         for name, bounds in self.bounds.items():
             pairs = zip(cells_of(bounds), columns[name], strict=True)
             columns[name] = [bound or number for bound, number in pairs]
+        return columns
+
+    def records(self) -> Iterator[dict[Any, Any]]:
+        columns = self.feature_cells()
         for row in range(self.features.length):
             yield {name: cells[row] for name, cells in columns.items()}
 
@@ -66,7 +70,7 @@ def _id_of(cell: Any) -> Any:
     """Return an id as it is compared, but as a number if the file has it so; or None."""
     if isinstance(cell, str) and _ROUNDED.fullmatch(cell):
         raise InputError(
-            f"the id {cell} has been written as a float, which has lost its last digits; "
+            "the id has been written as a float, which has lost its last digits; "
             "save the ids as text"
         )
     if isinstance(cell, str | Decimal):

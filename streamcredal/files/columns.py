@@ -30,12 +30,12 @@ def looks_numeric(cells: Factors, notation: Notation) -> bool | None:
     """Say whether a column is numbers, perhaps with stray text; None if it has no value yet."""
     rows, distinct = Counter[bool](), Counter[bool]()
     for cell, count in zip(cells.values, rows_by_value(cells), strict=True):
-        if not notation.rules.is_missing(cell) and not notation.is_censored(cell):
+        if not notation.rules.is_missing(cell) and not notation.rules.is_censored(cell):
             is_number = notation.number(cell) is not None
             rows[is_number] += count
             distinct[is_number] += 1
     if not rows:
-        bounds = list(filter(notation.is_censored, cells.values))
+        bounds = list(filter(notation.rules.is_censored, cells.values))
         return not are_bands(bounds) if bounds else None
     return rows[True] >= 4 * rows[False] or distinct[True] > max(10, distinct[False])
 
@@ -74,7 +74,7 @@ class NumericColumn:
         if quick is not None:
             return quick, None
         cells = distinct_cells(self.name, column)
-        censored = list(map(self.notation.is_censored, cells.values))
+        censored = list(map(self.notation.rules.is_censored, cells.values))
         numbers = [
             np.nan if is_bound else self.notation.number(cell)
             for cell, is_bound in zip(cells.values, censored, strict=True)

@@ -89,9 +89,6 @@ class Notation:
             return math.nan
         return number if number is not None and math.isfinite(number) else None
 
-    def is_censored(self, cell: Any) -> bool:
-        return is_censored(cell) and not self.rules.marks_missing(cell)
-
     def quick_numbers(self, column: Any) -> Floats | None:
         """Convert a whole column in compiled code, or return None if a cell needs a closer look."""
         if isinstance(column, list):

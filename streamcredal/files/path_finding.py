@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from streamcredal.errors import InputError
 from streamcredal.files import headers
 from streamcredal.files.options import FileOptions
+from streamcredal.wording import listed
 
 _ITEM_NAMES = ("code", "loinc", "test", "analyte", "name", "key", "type")  # likeliest first
 _VALUE_WORDS = ("value", "result", "valuequantity")  # they add nothing to an item's name
@@ -47,9 +48,8 @@ def find_paths(records: list[dict[str, Any]], options: FileOptions) -> dict[str,
         headers.check_width(len(fields))
     constant = [f for f in fields if _never_varies(f) and wanted.isdisjoint(_names(f))]
     if constant:
-        listed = ", ".join(".".join(field.words) for field in constant[:10])
-        more = f" and {len(constant) - 10:,} more" if len(constant) > 10 else ""
-        options.notify(f"Left out, as they never vary in the sample: {listed}{more}.")
+        names = listed([".".join(field.words) for field in constant], 10)
+        options.notify(f"Left out, as they never vary in the sample: {names}.")
     unused = {field.path for field in constant}
     return paths | _by_name([f for f in fields if f.path not in unused], taken | set(paths))
 

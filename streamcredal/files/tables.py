@@ -34,6 +34,7 @@ from streamcredal.files.roles import Roles
 from streamcredal.files.row_counters import counts_rows, names_rows
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.sources import open_source
+from streamcredal.wording import listed_names
 
 __all__ = ["Expected", "FileOptions", "OpenTable", "open_table"]
 
@@ -270,8 +271,8 @@ class OpenTable:
         if absent and len(absent) == len(known):
             raise InputError(f"the file has none of the model's features, such as {absent[0]!r}")
         if absent and not self._options.scoring:  # which tells of them once it has read every key
-            listed = ", ".join(map(repr, absent[:10]))
-            self._options.notify(f"Not in the file, and so missing in every row: {listed}.")
+            names = listed_names(absent)
+            self._options.notify(f"Not in the file, and so missing in every row: {names}.")
         if not self._features_of(self.source.names):
             raise InputError("the file has no column to learn from besides the label")
 

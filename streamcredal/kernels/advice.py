@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streamcredal.kernels import families
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import long_kernel, step
-from streamcredal.kernels.prospects import Results, chance_of_single, gain_of, new_results
+from streamcredal.kernels.prospects import PossibleResults, chance_of_single, gain_of, new_results
 from streamcredal.kernels.reasons import Trace, new_trace, trace_doubt
 from streamcredal.kernels.slots import find_slots
 from streamcredal.kernels.stream import Outputs, report_values
@@ -33,7 +33,7 @@ class Counsel(NamedTuple):
 
 @step
 def _best_test(
-    table: CountTable, beliefs: Floats, results: Results, costs: Floats
+    table: CountTable, beliefs: Floats, results: PossibleResults, costs: Floats
 ) -> tuple[int, float]:
     """Return the missing test of most gain for its cost, and that gain."""
     best, best_gain = NO_TEST, 0.0
@@ -53,7 +53,7 @@ def _advise(
     costs: Floats,
     outputs: Outputs,
     counsel: Counsel,
-    scratch: tuple[Work, Any, Trace, Results],
+    scratch: tuple[Work, Any, Trace, PossibleResults],
 ) -> None:
     work, own, trace, results = scratch
     features, classes = table.missing.shape

@@ -17,7 +17,7 @@ from streamcredal.schema.arrays import Bools, Floats
 from streamcredal.schema.labels import NO_LABEL
 
 
-class Factors(NamedTuple):
+class Product(NamedTuple):
     """A record's terms, and the joints made of them."""
 
     terms: Structs
@@ -25,8 +25,8 @@ class Factors(NamedTuple):
 
 
 @allocating_step
-def new_factors(table: CountTable, rule: Rule) -> Factors:
-    return Factors(np.empty(len(table.features), TERM), np.empty(len(table.costs), JOINT))
+def new_product(table: CountTable, rule: Rule) -> Product:
+    return Product(np.empty(len(table.features), TERM), np.empty(len(table.costs), JOINT))
 
 
 @step
@@ -78,31 +78,31 @@ def _set_odds(table: CountTable, joints: Structs, odds: Floats) -> int:
 
 @step
 def choose(
-    table: CountTable, rule: Rule, work: Work, factors: Factors, answer: Bools
+    table: CountTable, rule: Rule, work: Work, product: Product, answer: Bools
 ) -> tuple[int, bool]:
     """Mark the set, and fill in the odds. Return the leader, and whether any feature was used."""
-    terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
+    terms = product.terms[: collect_terms(table, rule, work.slots.trusted, product.terms, False)]
     if rule.criterion == BEST:
         best = guess(table, rule, terms, work.probabilities)
         answer[best] = True
         return best, True
-    bound_joints(table, rule, terms, factors.joints)
+    bound_joints(table, rule, terms, product.joints)
     if rule.criterion == CREDAL:
-        _keep_undominated(table, rule, terms, factors.joints, answer)
+        _keep_undominated(table, rule, terms, product.joints, answer)
     else:
-        bound_posteriors(factors.joints)
-        _keep_overlapping(table, rule, factors.joints, answer)
+        bound_posteriors(product.joints)
+        _keep_overlapping(table, rule, product.joints, answer)
     used = False
     for j in range(len(terms)):
         if terms[j].slot != NO_SLOT and table.totals[np.uint64(terms[j].slot)]:
             used = True
             break
-    return _set_odds(table, factors.joints, work.odds), used and not table.progress[0].lacks_zeros
+    return _set_odds(table, product.joints, work.odds), used and not table.progress[0].lacks_zeros
 
 
 @step
 def reckon_missing(
-    table: CountTable, rule: Rule, work: Work, factors: Factors, f: int, leader: int
+    table: CountTable, rule: Rule, work: Work, product: Product, f: int, leader: int
 ) -> None:
     feature = table.features[f]
     if feature.selected and not feature.worst_case:  # or it has been reckoned with at its worst
@@ -110,9 +110,9 @@ def reckon_missing(
 
 
 @step
-def predict(table: CountTable, rule: Rule, work: Work, factors: Factors, leader: int) -> int:
+def predict(table: CountTable, rule: Rule, work: Work, product: Product, leader: int) -> int:
     """Fill in the probabilities under one precise prior, and return the best class."""
-    terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, True)]
+    terms = product.terms[: collect_terms(table, rule, work.slots.trusted, product.terms, True)]
     best = guess(table, rule, terms, work.probabilities)
     if best != NO_LABEL:
         normalise(work.probabilities)
@@ -121,27 +121,27 @@ def predict(table: CountTable, rule: Rule, work: Work, factors: Factors, leader:
 
 @step
 def bound(
-    table: CountTable, rule: Rule, work: Work, factors: Factors, leader: int, intervals: Floats
+    table: CountTable, rule: Rule, work: Work, product: Product, leader: int, intervals: Floats
 ) -> None:
     if rule.criterion == BEST:  # one prior gives intervals of no width
-        predict(table, rule, work, factors, leader)
+        predict(table, rule, work, product, leader)
         for c in range(len(intervals)):
             intervals[c, 0] = intervals[c, 1] = work.probabilities[c]
         return
-    terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
-    bound_joints(table, rule, terms, factors.joints)
-    bound_posteriors(factors.joints)
+    terms = product.terms[: collect_terms(table, rule, work.slots.trusted, product.terms, False)]
+    bound_joints(table, rule, terms, product.joints)
+    bound_posteriors(product.joints)
     for c in range(len(intervals)):
-        intervals[c, 0], intervals[c, 1] = factors.joints[c].low, factors.joints[c].high
+        intervals[c, 0], intervals[c, 1] = product.joints[c].low, product.joints[c].high
 
 
 @step
 def learn(
-    table: CountTable, rule: Rule, work: Work, factors: Factors, label: int, leader: int
+    table: CountTable, rule: Rule, work: Work, product: Product, label: int, leader: int
 ) -> None:
     """The counts are all that a naive classifier learns."""
 
 
 @step
-def unlearn(table: CountTable, rule: Rule, work: Work, factors: Factors, label: int) -> None:
+def unlearn(table: CountTable, rule: Rule, work: Work, product: Product, label: int) -> None:
     pass

@@ -12,7 +12,7 @@ from streamcredal.kernels.table import Rule
 AnyRule = Rule | Calibration
 
 # (table, rule) → own
-new_own = by_rule("new_own", {Rule: criteria.new_factors, Calibration: evidence.new_evidence})
+new_own = by_rule("new_own", {Rule: criteria.new_product, Calibration: evidence.new_evidence})
 # (table, rule, work, own, answer) → the leader, and whether any feature was used
 choose = by_rule("choose", {Rule: criteria.choose, Calibration: calibrated.choose})
 # (table, rule, work, own, feature, leader): add to what is at stake

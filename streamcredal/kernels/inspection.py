@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcredal.kernels.calibration import FIRST_PAIR, FIRST_VIEW, SLOPES, VALUE, Calibration
-from streamcredal.kernels.criteria import Factors
+from streamcredal.kernels.criteria import Product
 from streamcredal.kernels.dominance import log_h, margin
 from streamcredal.kernels.evidence import Evidence
 from streamcredal.kernels.handles import Handle, record_kernel
@@ -36,9 +36,9 @@ class Contest(NamedTuple):
 
 @step
 def _credal_contest(
-    table: CountTable, rule: Rule, work: Work, factors: Factors, trace: Trace, contest: Contest
+    table: CountTable, rule: Rule, work: Work, product: Product, trace: Trace, contest: Contest
 ) -> None:
-    terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
+    terms = product.terms[: collect_terms(table, rule, work.slots.trusted, product.terms, False)]
     for rival in range(len(trace.answer)):
         for j in range(len(terms)):
             if terms[j].slot != NO_SLOT:

@@ -19,7 +19,7 @@ from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats
 
 
-class Results(NamedTuple):
+class PossibleResults(NamedTuple):
     """The results that tests can have. A feature's are worked out when it is first missing."""
 
     ready: Floats  # by feature: 1 once they are
@@ -30,8 +30,8 @@ class Results(NamedTuple):
 
 
 @allocating_step
-def new_results(table: CountTable) -> Results:
-    return Results(
+def new_results(table: CountTable) -> PossibleResults:
+    return PossibleResults(
         np.zeros(len(table.features)),
         np.empty(len(table.totals)),
         np.empty(table.counts.shape),
@@ -68,7 +68,7 @@ def _find_medians(table: CountTable, feature: Structs, start: int, stop: int, ou
 
 
 @slow_step
-def _prepare(table: CountTable, f: int, results: Results) -> None:
+def _prepare(table: CountTable, f: int, results: PossibleResults) -> None:
     feature = table.features[f]
     start, stop = _slots_of(feature)
     prior = 0.0  # a record for each value, or a feature of many values would seem to say much
@@ -89,7 +89,7 @@ def _prepare(table: CountTable, f: int, results: Results) -> None:
 
 
 @step
-def _chance_of(results: Results, slot: int, beliefs: Floats) -> float:
+def _chance_of(results: PossibleResults, slot: int, beliefs: Floats) -> float:
     chance = 0.0
     for c in range(len(beliefs)):
         chance += beliefs[c] * results.chances[slot, c]
@@ -97,7 +97,7 @@ def _chance_of(results: Results, slot: int, beliefs: Floats) -> float:
 
 
 @step
-def gain_of(table: CountTable, f: int, beliefs: Floats, results: Results) -> float:
+def gain_of(table: CountTable, f: int, beliefs: Floats, results: PossibleResults) -> float:
     """Return what a test is expected to tell of the class, in bits."""
     if not results.ready[f]:
         _prepare(table, f, results)
@@ -120,7 +120,7 @@ def chance_of_single(
     trace: Trace,
     f: int,
     beliefs: Floats,
-    results: Results,
+    results: PossibleResults,
 ) -> float:
     """Answer `results.record` with each result of a test, and sum the chances of one class."""
     start, stop = _slots_of(table.features[f])

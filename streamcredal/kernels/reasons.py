@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from streamcredal.kernels import families, slots
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.coverage import widen
-from streamcredal.kernels.criteria import Factors
+from streamcredal.kernels.criteria import Product
 from streamcredal.kernels.dominance import TIE, margin
 from streamcredal.kernels.evidence import Evidence
 from streamcredal.kernels.families import AnyRule
@@ -179,10 +179,10 @@ def _ignore_gaps(
 
 @step
 def _credal_causes(
-    table: CountTable, rule: Rule, work: Work, factors: Factors, trace: Trace, best: int, c: int
+    table: CountTable, rule: Rule, work: Work, product: Product, trace: Trace, best: int, c: int
 ) -> None:
     """Lift each obstacle in turn, until the best guess would beat the class."""
-    terms = factors.terms[: collect_terms(table, rule, work.slots.trusted, factors.terms, False)]
+    terms = product.terms[: collect_terms(table, rule, work.slots.trusted, product.terms, False)]
     if margin(table, rule, terms, best, c)[0] > TIE:
         trace.class_causes[c] |= CRITERION
         return

@@ -19,7 +19,7 @@ from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.labels import NO_LABEL
 
 
-class Extras(NamedTuple):
+class SideInputs(NamedTuple):
     """What else is known of each record. An array with no records says nothing."""
 
     verdicts: Ints  # on a set issued earlier; if UNJUDGED, the set given now is judged
@@ -92,7 +92,7 @@ def _run(
     table: CountTable,
     rule: AnyRule,
     batch: Batch,
-    extras: Extras,
+    side: SideInputs,
     start: int,
     outputs: Outputs,
     work: Work,
@@ -117,22 +117,22 @@ def _run(
         if label == NO_LABEL:
             continue
         if leader != NO_LABEL and len(table.promises):
-            verdict = extras.verdicts[i] if len(extras.verdicts) else UNJUDGED
+            verdict = side.verdicts[i] if len(side.verdicts) else UNJUDGED
             settle(table, label, work.odds[label], held, verdict)
         learn(table, rule, work, own, label, leader)
-        if len(extras.expiring.labels) and extras.expiring.labels[i] != NO_LABEL:
-            find_slots(table, extras.expiring.rows, i, work.slots)
-            unlearn(table, rule, work, own, extras.expiring.labels[i])
+        if len(side.expiring.labels) and side.expiring.labels[i] != NO_LABEL:
+            find_slots(table, side.expiring.rows, i, work.slots)
+            unlearn(table, rule, work, own, side.expiring.labels[i])
     return len(batch.labels)
 
 
 @long_kernel
 def run_records(
-    table: CountTable, rule: AnyRule, batch: Batch, extras: Extras, start: int, outputs: Outputs
+    table: CountTable, rule: AnyRule, batch: Batch, side: SideInputs, start: int, outputs: Outputs
 ) -> int:
     """Answer each record from `start` on, then learn it if it has a label, but for its cells.
 
     Return the first record not done, which is early if a recut is due.
     """
     own = families.new_own(table, rule)
-    return _run(table, rule, batch, extras, start, outputs, new_work(table), own)
+    return _run(table, rule, batch, side, start, outputs, new_work(table), own)

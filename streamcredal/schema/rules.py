@@ -96,6 +96,10 @@ class ReadingRules:
     def is_missing(self, value: object) -> bool:
         return is_missing(value) or self.marks_missing(value)
 
+    def is_censored(self, value: object) -> bool:
+        """Say whether a value is a bound, and not one that marks a missing value."""
+        return is_censored(value) and not self.marks_missing(value)
+
     def are_numbers(self, values: Collection[Any]) -> bool | None:
         """Say whether a new feature is numeric, by the first of its values that can tell."""
         for value in values:

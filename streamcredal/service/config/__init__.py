@@ -10,9 +10,9 @@ from typing import Any, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from streamcredal.classifiers import settings
+from streamcredal.classifiers import checks, settings
 from streamcredal.errors import InputError
-from streamcredal.service.config.kafka import Kafka
+from streamcredal.service.config.kafka import ROLES, Kafka
 from streamcredal.service.config.records import RecordFields
 from streamcredal.service.config.section import Section
 from streamcredal.service.config.service import Service
@@ -82,10 +82,8 @@ class Config(Section):
         )
 
     def __post_init__(self) -> None:
-        if unknown := [n for n in self.service.test_costs if n not in self.records.features]:
-            raise ValueError(f"test_costs names {unknown[0]!r}, which is not one of the features")
-        roles = ("records", "predictions", "dead_letters", "state", "waiting", "bookmarks")
-        taken = set(map(self.kafka.topic, roles))
+        checks.among_features("test_costs", self.service.test_costs, self.records.features)
+        taken = set(map(self.kafka.topic, ROLES))
         for source in self.sources:
             if source.topic in taken:
                 raise ValueError(

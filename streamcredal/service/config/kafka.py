@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from streamcredal.service.config.section import Positive, Section, Topic
 
+ROLES = ("records", "predictions", "dead_letters", "state", "waiting", "bookmarks")  # of topics
+
 
 class Kafka(Section):
     bootstrap_servers: str | list[str] = "127.0.0.1:9092"
@@ -23,9 +25,8 @@ class Kafka(Section):
         return getattr(self, role) or f"{self.group}.{role}"
 
     def __post_init__(self) -> None:
-        roles = ("records", "predictions", "dead_letters", "state", "waiting", "bookmarks")
-        if len(set(map(self.topic, roles))) < len(roles):
-            raise ValueError(f"the topics for {', '.join(roles)} must all differ")
+        if len(set(map(self.topic, ROLES))) < len(ROLES):
+            raise ValueError(f"the topics for {', '.join(ROLES)} must all differ")
         factor = self.replication_factor
         if factor is not None and factor != -1 and not 0 < factor < 2**15:
             raise ValueError("replication_factor must be a number of brokers, or -1")
