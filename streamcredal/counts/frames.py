@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from streamcredal.counts.counts import Counts
 from streamcredal.counts.declarations import Growth
 from streamcredal.counts.repeats import times_of_rows
-from streamcredal.errors import MAX_CLASSES, MAX_MODEL_BYTES, InputError, LimitError
+from streamcredal.errors import MAX_CLASSES, MAX_MODEL_BYTES, InputError, LimitError, check_rows
 from streamcredal.kernels.coding import SMALL_WHOLES, index_small_wholes, look_up
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Bools, Floats, Ints
@@ -218,8 +218,7 @@ def _only(name: Hashable, column: Any, rows: Ints) -> Any:
 
 
 def labelled_rows(counts: Counts, targets: Factors, length: int, required: bool | Bools) -> Bools:
-    if len(targets.indices) != length:
-        raise InputError(f"X has {length:,} rows, but y has {len(targets.indices):,}")
+    check_rows(length, len(targets.indices))
     given = [counts.labels.code(value) != NO_LABEL for value in targets.values]
     labelled: Bools = np.array([*given, False])[targets.indices]
     if (lacking := required & ~labelled).any():
@@ -235,7 +234,7 @@ def _readings(counts: Counts, name: Hashable, numbers: Floats) -> Floats:
     """Return a column of numbers with NaN for those that mark a missing value."""
     if marks := counts.rules.missing_numbers:
         numbers = np.where(np.isin(numbers, list(marks)), np.nan, numbers)
-    if np.isinf(numbers).any():
+    if np.count_nonzero(np.isinf(numbers)):  # on a short column, far quicker than `any`
         raise not_finite(name)
     return numbers
 
@@ -248,6 +247,7 @@ def _plan(counts: Counts, columns: Mapping[Hashable, Column], labelled: Bools | 
         elif name not in counts.positions:
             numbers = _readings(counts, name, column)
             gaps = np.isnan(numbers if labelled is None else numbers[labelled])
-            if counts.declarations.absent_is_zero or not gaps.all():  # or gaps would become zeros
+            has_values = np.count_nonzero(gaps) < len(gaps)
+            if counts.declarations.absent_is_zero or has_values:  # or gaps would become zeros
                 growth.features[name] = None
     return growth

@@ -1,9 +1,11 @@
 """A file's rows through a model, with the replies that the service would give."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +21,8 @@ from streamcredal.evaluate.curve import Curve
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.scoring import require_explanations
 from streamcredal.files.chunks import Chunk
-from streamcredal.files.spreadsheets import csv_bytes
+from streamcredal.files.overlap import ahead
+from streamcredal.files.spreadsheets import csv_bytes, csv_of_columns
 from streamcredal.replies import ModelVersion, Prediction, digest_of
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.tally import Tally
@@ -29,7 +32,6 @@ Listener = Callable[[list[Prediction]], object]
 _EXPLAINED = 1000  # rows whose explanations are held at a time
 _FEATURE_LISTS = ("missing", "unseen", "out_of_range", "drifted", "censored")
 _CSV_COLUMNS = ("id", "set", "size", "best", "label", "learnt", *_FEATURE_LISTS)
-_feature_lists = attrgetter(*_FEATURE_LISTS)
 
 
 class FileRun:
@@ -47,21 +49,34 @@ class FileRun:
         self.model, self._listeners, self._explain = model, listeners, explain
         self.records = self._unlabelled = 0
         self._digest = digest or digest_of([model.kind, model.settings])
-        self._version = ModelVersion(self._digest)
+        self._version = ModelVersion(self._digest, window=model.settings.get("window") or math.inf)
+        self._first_learnt = model.n_learnt
         self.out_of_range, self.drifted = Counter[Any](), Counter[Any]()  # rows, by feature
         self._answers: list[tuple[NDArray[Any], ...]] = []
 
     def feed(self, chunk: Chunk) -> None:
+        for answered in self._answered(chunk):
+            self._note(*answered)
+
+    def feed_each(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Give back the rows once they are fed. The listeners work while the next are answered."""
+        answered = (part for chunk in chunks for part in self._answered(chunk))
+        overlaps = self._listeners and not self._explain  # explaining is Python, as listening is
+        for chunk, answers, explanations in ahead(answered) if overlaps else answered:
+            self._note(chunk, answers, explanations)
+            yield chunk
+
+    def _answered(self, chunk: Chunk) -> Iterator[tuple[Chunk, Answers, list[Explanation]]]:
         batch = self.model.encode(chunk.features, chunk.labels)
         if not self._explain:
             wanted = Wanted.REPLIES if self._listeners else Wanted.SETS
-            self._note(chunk, self.model.run(batch, wanted))
+            yield chunk, self.model.run(batch, wanted), []
             return
         for rows in np.split(
             np.arange(len(chunk.rows)), range(_EXPLAINED, len(chunk.rows), _EXPLAINED)
         ):
             part = chunk.take(rows)
-            self._note(part, *self._explained(part, batch.take(rows)))
+            yield part, *self._explained(part, batch.take(rows))
 
     def _explained(self, chunk: Chunk, batch: Batch) -> tuple[Answers, list[Explanation]]:
         """Answer row by row, so that each explanation is from before its record is learnt."""
@@ -76,17 +91,16 @@ class FileRun:
         set_aside = np.sum([answers.set_aside for answers in each], axis=0)
         return replace(each[0], **joined, set_aside=set_aside), explanations
 
-    def _note(
-        self, chunk: Chunk, answers: Answers, explanations: Sequence[Explanation] = ()
-    ) -> None:
+    def _note(self, chunk: Chunk, answers: Answers, explanations: list[Explanation]) -> None:
         run, labelled = Run.of(answers), answers.labels != NO_LABEL
         self._answers.append((run.sizes.astype(np.int16), run.covered, run.labels.astype(np.int16)))
         for total, rows in zip((self.out_of_range, self.drifted), answers.set_aside, strict=True):
             total.update({answers.features[f]: int(rows[f]) for f in np.flatnonzero(rows)})
         if self._listeners:
             waiting = (self._unlabelled + np.cumsum(~labelled)).tolist()
+            counted = replace(answers, learnt=self._first_learnt + self.records - self._unlabelled)
             predictions = replies.predictions(
-                answers, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest, self._version
+                counted, chunk.ids(), 0, chunk.rows.tolist(), waiting, self._digest, self._version
             )
             for name, rows in sorted(chunk.censored.items()):
                 for i in np.flatnonzero(rows):
@@ -121,17 +135,28 @@ def prediction_writer(path: str, explained: bool = False) -> Iterator[Listener]:
     with replacing(path) as file:
         if path.lower().endswith(".csv"):
             file.write(csv_bytes([(*_CSV_COLUMNS, "explanation") if explained else _CSV_COLUMNS]))
-            row_of = _explained_csv_row if explained else _csv_row
-            yield lambda predictions: file.write(csv_bytes(map(row_of, predictions)))
+            yield lambda rows: file.write(csv_of_columns(_csv_columns(rows, explained)))
         else:
             encoder = msgspec.json.Encoder()
             yield lambda predictions: file.write(encoder.encode_lines(predictions))
 
 
-def _csv_row(p: Prediction) -> tuple[Any, ...]:
-    features = ["|".join(map(str, names)) if names else "" for names in _feature_lists(p)]
-    return p.id, "|".join(map(str, p.set)), len(p.set), p.best, p.label, p.learnt, *features
+def _csv_columns(predictions: list[Prediction], explained: bool) -> list[Sequence[Any]]:
+    def each(field: str) -> list[Any]:
+        return list(map(attrgetter(field), predictions))
+
+    sets = each("set")
+    return [
+        each("id"),
+        _joined(sets),
+        list(map(len, sets)),
+        *map(each, ("best", "label", "learnt")),
+        *(_joined(each(field)) for field in _FEATURE_LISTS),
+        *([list(map(str, each("explanation")))] if explained else []),
+    ]
 
 
-def _explained_csv_row(p: Prediction) -> tuple[Any, ...]:
-    return *_csv_row(p), str(p.explanation)
+def _joined(lists: list[list[Any]]) -> list[str]:
+    """Write each list as "a|b", working out each distinct one once."""
+    join = cache(lambda names: "|".join(map(str, names)))
+    return list(map(join, map(tuple, lists)))

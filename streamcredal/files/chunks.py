@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcredal.errors import InputError
-from streamcredal.files.raw_columns import distinct_cells
+from streamcredal.files.raw_columns import distinct_cells, take_rows
 from streamcredal.schema.arrays import Bools, Ints
 from streamcredal.schema.columns import Column, Columns, Factors, cells_of
 from streamcredal.schema.ids import id_key
@@ -30,18 +30,20 @@ class Chunk(NamedTuple):
         return {name: cells.indices >= 0 for name, cells in self.bounds.items()}
 
     def take(self, rows: Ints) -> "Chunk":
-        ids = self.id_cells
-        if ids is not None:
-            ids = [ids[row] for row in rows.tolist()] if isinstance(ids, list) else ids.take(rows)
+        ids = None if self.id_cells is None else take_rows(self.id_cells, rows)
         bounds = {name: cells.take(rows) for name, cells in self.bounds.items()}
         return Chunk(self.features.take(rows), self.labels.take(rows), ids, self.rows[rows], bounds)
 
-    def records(self) -> Iterator[dict[Any, Any]]:
-        """Give each row's features as a dictionary, with the bounds that stand for numbers."""
+    def feature_cells(self) -> dict[Any, list[Any]]:
+        """Return each feature row by row, with the bounds that stand for numbers."""
         columns = {name: cells_of(column) for name, column in self.features.columns.items()}
         for name, bounds in self.bounds.items():
             pairs = zip(cells_of(bounds), columns[name], strict=True)
             columns[name] = [bound or number for bound, number in pairs]
+        return columns
+
+    def records(self) -> Iterator[dict[Any, Any]]:
+        columns = self.feature_cells()
         for row in range(self.features.length):
             yield {name: cells[row] for name, cells in columns.items()}
 
@@ -68,7 +70,7 @@ def _id_of(cell: Any) -> Any:
     """Return an id as it is compared, but as a number if the file has it so; or None."""
     if isinstance(cell, str) and _ROUNDED.fullmatch(cell):
         raise InputError(
-            f"the id {cell} has been written as a float, which has lost its last digits; "
+            "the id has been written as a float, which has lost its last digits; "
             "save the ids as text"
         )
     if isinstance(cell, str | Decimal):

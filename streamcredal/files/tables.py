@@ -28,12 +28,13 @@ from streamcredal.files.label_column import LabelColumn
 from streamcredal.files.nested import flattened
 from streamcredal.files.notation import Notation, decimal_mark
 from streamcredal.files.options import Expected, FileOptions
-from streamcredal.files.overlap import ahead
+from streamcredal.files.overlap import ahead, short_turns
 from streamcredal.files.raw_columns import distinct_cells, length_of, without_blank_rows
 from streamcredal.files.roles import Roles
 from streamcredal.files.row_counters import counts_rows, names_rows
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.sources import open_source
+from streamcredal.wording import listed_names
 
 __all__ = ["Expected", "FileOptions", "OpenTable", "open_table"]
 
@@ -47,7 +48,7 @@ _IDLE_SECONDS = 0.05
 def open_table(path: str, options: FileOptions) -> Iterator["OpenTable"]:
     """Open a table. Problems met while it is open are reported with the file's name."""
     name = "standard input" if path == "-" else path
-    with ExitStack() as cleanup:
+    with short_turns(), ExitStack() as cleanup:
         try:
             source = open_source(path, options, cleanup)
             yield OpenTable(flattened(source, options), options, cleanup)
@@ -270,8 +271,8 @@ class OpenTable:
         if absent and len(absent) == len(known):
             raise InputError(f"the file has none of the model's features, such as {absent[0]!r}")
         if absent and not self._options.scoring:  # which tells of them once it has read every key
-            listed = ", ".join(map(repr, absent[:10]))
-            self._options.notify(f"Not in the file, and so missing in every row: {listed}.")
+            names = listed_names(absent)
+            self._options.notify(f"Not in the file, and so missing in every row: {names}.")
         if not self._features_of(self.source.names):
             raise InputError("the file has no column to learn from besides the label")
 

@@ -12,7 +12,7 @@ from streamcredal.kernels.table import Rule
 AnyRule = Rule | Calibration
 
 # (table, rule) → own
-new_own = by_rule("new_own", {Rule: criteria.new_factors, Calibration: evidence.new_evidence})
+new_own = by_rule("new_own", {Rule: criteria.new_product, Calibration: evidence.new_evidence})
 # (table, rule, work, own, answer) → the leader, and whether any feature was used
 choose = by_rule("choose", {Rule: criteria.choose, Calibration: calibrated.choose})
 # (table, rule, work, own, feature, leader): add to what is at stake
@@ -21,7 +21,7 @@ reckon_missing = by_rule(
 )
 # (table, rule, work, own, leader) → the best class, with the probabilities filled in
 predict = by_rule("predict", {Rule: criteria.predict, Calibration: calibrated.predict})
-# (table, rule, work, own, intervals)
+# (table, rule, work, own, leader, intervals)
 bound = by_rule("bound", {Rule: criteria.bound, Calibration: calibrated.bound})
 # (table, rule, work, own, label, leader), before the record is counted
 learn = by_rule("learn", {Rule: criteria.learn, Calibration: newton.learn})

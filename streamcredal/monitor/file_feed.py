@@ -9,8 +9,8 @@ from streamcredal.errors import MAX_MESSAGE_BYTES
 from streamcredal.monitor import status
 from streamcredal.monitor.events import NO_REPLY, UNREADABLE, Event, read_event
 from streamcredal.monitor.live import Live
+from streamcredal.monitor.sentences import moment
 from streamcredal.monitor.status import Status
-from streamcredal.monitor.wording import moment
 
 _READ_BYTES = 2**18
 _COMPARED_BYTES = 2**16  # at each end of what has been read
@@ -106,7 +106,8 @@ class _Reading:
         if not (self._is_timed or has_grown or live.tracker.last_refusal):
             detail = f"These are the figures of a run that was written at {moment(written)}."
             return Status("finished", "finished", "Finished", detail, is_fault=False)
-        latest = live.tracker.last_time, (live.tracker.last_refusal or [None])[0]
+        refusal = live.tracker.last_refusal
+        latest = live.tracker.last_time, refusal[0] if refusal else None
         if any(status.is_within(live.stall_seconds, when) for when in latest):
             return None
         detail = (

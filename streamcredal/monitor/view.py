@@ -3,10 +3,10 @@
 from typing import Any
 
 from streamcredal.monitor import plots, tables
-from streamcredal.monitor.wording import alert_sentence, counted, moment
+from streamcredal.monitor.sentences import alert_sentence, moment
+from streamcredal.monitor.tracker import Figures
 from streamcredal.report.pages import render
-
-Figures = dict[str, Any]
+from streamcredal.wording import counted
 
 
 def live_page(figures: Figures) -> str:

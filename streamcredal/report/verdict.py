@@ -8,16 +8,8 @@ from streamcredal.evaluate.abstention import Credal
 from streamcredal.evaluate.holdout import Study
 from streamcredal.evaluate.statistics import separate_difference
 from streamcredal.report.by_class import class_results
-from streamcredal.report.pages import percent
-from streamcredal.report.sections import (
-    FEW_CASES,
-    count,
-    counted,
-    hits_of,
-    joined,
-    quoted,
-    sign_of,
-)
+from streamcredal.report.sections import FEW_CASES, hits_of, joined, quoted, sign_of
+from streamcredal.wording import count, counted, percent
 
 _ENOUGH_CASES = 100  # with fewer, a share may be uncertain by 10 points either way
 _LEADS = {
@@ -58,10 +50,10 @@ def _too_small(study: Study, ours: Credal) -> str:
     worth = _worth(ours)
     if worth >= _ENOUGH_CASES:
         return ""
-    why = f"it tested only {counted(study.tested)}"
+    why = f"it tested only {counted(study.tested, 'case')}"
     if study.tested >= _ENOUGH_CASES:
         why = (
-            f"its {counted(study.tested)} come in groups, and are worth only about "
+            f"its {counted(study.tested, 'case')} come in groups, and are worth only about "
             f"{counted(math.floor(worth), 'independent case')}"
         )
     warning = f"This study is too small to say much: {why}, so every figure is rough."
@@ -101,11 +93,11 @@ def _answers(ours: Credal) -> Iterator[str]:
     size = (ours.mean_set_size * single.n - single.hits) / left_open.hits
     if math.isclose(size, classes := len(ours.by_class)):
         every = "both" if classes == 2 else f"all {classes:,}"
-        yield f"It leaves {counted(left_open.hits)} open, by naming {every} classes."
+        yield f"It leaves {counted(left_open.hits, 'case')} open, by naming {every} classes."
         return
     held = (ours.coverage.hits - right.hits) / left_open.hits
     yield (
-        f"It leaves {counted(left_open.hits)} open, with {round(size, 2):g} "
+        f"It leaves {counted(left_open.hits, 'case')} open, with {round(size, 2):g} "
         f"of the {classes:,} classes in an answer on average, and the true class is "
         f"among them in {percent(round(held, 9))}."
     )
@@ -136,12 +128,14 @@ def _doubt(ours: Credal) -> Iterator[str]:
         yield f"Too few cases {kind} to say whether its doubt picks out the hard ones."
         return
     by_sign = defaultdict[int, list[str]](list)
-    form = "{} (wrong in {} of the open cases, against {} of the rest)"
     for name, match in ours.against.items():
         wrong = match.where_open.complement, match.where_single.complement
-        clause = form.format(name, *(percent(share.value) for share in wrong))
+        in_open, in_rest = (percent(share.value) for share in wrong)
+        if by_sign:  # the first clause has said what the figures are
+            clause = f"{name} ({in_open} against {in_rest})"
+        else:
+            clause = f"{name} (wrong in {in_open} of the open cases, against {in_rest} of the rest)"
         by_sign[sign_of(separate_difference(*wrong))].append(clause)
-        form = "{} ({} against {})"
     for sign, clauses in by_sign.items():
         yield _DOUBTS[sign].format(joined(clauses, "and" if sign else "or"))
 
@@ -159,7 +153,7 @@ def _missed(ours: Credal) -> Iterator[str]:
     else:
         opening = f"{among}the" if len(judged) < len(tested) else "The"
         left_out = f"left out of the answer in {percent(worst.value)} of its cases"
-        if tied[1:]:
+        if len(tied) > 1:
             yield f"{opening} most often missed are {quoted(tied)}: each is {left_out}."
         else:
             yield (
@@ -186,13 +180,13 @@ def _rare_classes(ours: Credal) -> str:
         return ""
     cases, missed = sum(r.missed.n for r in rare), sum(r.missed.hits for r in rare)
     subject, whose = f"The class {quoted([rare[0].label])} has", "its"
-    if rare[1:]:
+    if len(rare) > 1:
         subject, whose = f"There are {len(rare):,} classes with", "their"
     if not cases:
         return f"{subject} no tested case."
     always = [r.label for r in rare if r.missed.value == 1]
-    including = f", including every case of {quoted(always)}" if always and rare[1:] else ""
+    including = f", including every case of {quoted(always)}" if always and len(rare) > 1 else ""
     return (
         f"{subject} fewer than {FEW_CASES} tested cases, too few to judge by. The answers miss "
-        f"{count(missed) if missed else 'none'} of {whose} {counted(cases)}{including}."
+        f"{count(missed) if missed else 'none'} of {whose} {counted(cases, 'case')}{including}."
     )

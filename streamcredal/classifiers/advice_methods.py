@@ -4,20 +4,17 @@ import numpy as np
 
 from streamcredal.classifiers import advice, description_counts, next_tests
 from streamcredal.classifiers.advice import Advice
-from streamcredal.classifiers.configurable import Configurable
 from streamcredal.classifiers.description import MIN_COUNT, TOP, TOP_UNASKED, Description
 from streamcredal.classifiers.explaining import explain
 from streamcredal.classifiers.explanation import Explanation
+from streamcredal.classifiers.holding_counts import HoldingCounts
 from streamcredal.classifiers.next_tests import NextTest, TestCosts
-from streamcredal.counts.counts import Counts
 from streamcredal.errors import InputError
 from streamcredal.kernels.table import Batch
-from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.values import Record
 
 
-class Advising(Configurable):
-    _counts: Counts
+class AdviceMethods(HoldingCounts):
     explains = False
 
     def explain_one(self, x: Record, findings: bool = True) -> Explanation:
@@ -45,11 +42,7 @@ class Advising(Configurable):
         counts = self._counts
         prices = next_tests.cost_of_each(counts, costs)
         for name, value in x.items():
-            if (
-                name in counts.positions
-                and is_censored(value)
-                and not counts.rules.marks_missing(value)
-            ):
+            if name in counts.positions and counts.rules.is_censored(value):
                 prices[counts.positions[name]] = np.inf
         row = np.frombuffer(counts.pack(x)).reshape(-1, 1).copy()
         _, counsel = advice.run_advice(counts, row, prices, every_test=True)
