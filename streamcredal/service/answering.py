@@ -1,8 +1,8 @@
 """Taking accepted cases through the model, many at a time, and noting all that comes of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from streamcredal import replies
 from streamcredal.classifiers.explanation import Explanation
-from streamcredal.classifiers.interface import CountDelta, Model, Wanted
+from streamcredal.classifiers.interface import Answers, CountDelta, Model, Wanted
 from streamcredal.classifiers.next_tests import NextTest
 from streamcredal.errors import ServiceError
 from streamcredal.replies import ModelVersion, Notice, Outcome, Prediction, Reply, Revision
@@ -33,7 +33,7 @@ class Output:
     halt: ServiceError | None = None  # set if processing stopped short
 
 
-class Extras(NamedTuple):
+class Extras(msgspec.Struct, gc=False):
     """What sets a case apart from a whole record with its label."""
 
     to_store: StoredCase | None = None
@@ -68,6 +68,19 @@ class Answerer:
     time: str
     output: Output = field(default_factory=Output)
     queue: dict[str, Queued] = field(default_factory=dict)
+    _not_run: list[Queued] = field(default_factory=list)  # the end of the queue
+    _answers: list[Answers] = field(default_factory=list)  # to the rest of it
+
+    def add(self, queued: Queued) -> None:
+        self.queue[queued.case.key] = queued
+        self._not_run.append(queued)
+
+    def catch_up(self) -> None:
+        """Classify and learn the queue so far. The replies are still made together, by `flush`."""
+        queue, self._not_run = self._not_run, []
+        if queue:
+            batch = self.model.join([q.row for q in queue], [q.case.label for q in queue])
+            self._answers.append(self.model.run(batch, Wanted.REPLIES, [q.issued for q in queue]))
 
     def reply(self, key: str, reply: Notice) -> None:
         """Give a reply that needs no classifying, after those that are queued."""
@@ -88,19 +101,18 @@ class Answerer:
         self.ledger.remember(self.output.ids[-1])
 
     def flush(self) -> None:
-        """Classify and learn the queue."""
+        """Classify and learn the queue, and make its replies."""
         if not self.queue:
             return
+        self.catch_up()
+        answers, self._answers = _joined(self._answers), []
         keys, queue, self.queue = list(self.queue), list(self.queue.values()), {}
-        cases, offsets, rows, id_hashes, waiting, issued, extras = zip(
-            *map(astuple, queue), strict=True
-        )
-        batch = self.model.join(rows, [case.label for case in cases])
-        answers = self.model.run(batch, Wanted.REPLIES, issued)
+        cases, offsets, rows, id_hashes, waiting, _, extras = zip(*map(astuple, queue), strict=True)
         ids, source = [case.id for case in cases], (self.partition, offsets, waiting, self.config)
         answered = replies.predictions(answers, ids, *source, self.version, self.time)
-        learnt, prints = np.flatnonzero(batch.labels != NO_LABEL), np.zeros(len(queue), np.int64)
-        if len(learnt) and (delta := self.model.delta_of(batch.take(learnt))):
+        learnt, prints = np.flatnonzero(answers.labels != NO_LABEL), np.zeros(len(queue), np.int64)
+        labelled = [rows[i] for i in learnt.tolist()], answers.labels[learnt].tolist()
+        if len(learnt) and (delta := self.model.delta_of(self.model.join(*labelled))):
             self.output.deltas.append(delta)
             prints[learnt] = fingerprints(delta)
             if any(extras):  # a case that stays stored is remembered anew only when it is closed
@@ -134,12 +146,23 @@ class Answerer:
                 time=self.time,
                 model=answer.model,
             )
-        answer.explanation, answer.next_tests = extras.explanation, extras.next_tests
+        answer.explanation = extras.explanation
+        answer.next_tests = extras.next_tests if len(answer.set) > 1 else None
         answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
         if extras.left_out:
             answer.missing = [name for name in answer.missing if name not in extras.left_out]
             answer.unseen = sorted([*answer.unseen, *extras.left_out])
         return Revision(*astuple(answer)) if extras.is_revision else answer
+
+
+def _joined(parts: list[Answers]) -> Answers:
+    if len(parts) == 1:
+        return parts[0]
+    by_record = ("labels", "sets", "best", "probabilities", "fates")
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in by_record
+    }
+    return replace(parts[0], **arrays, set_aside=np.sum([p.set_aside for p in parts], axis=0))
 
 
 def _is_still_changing(extras: Extras | None) -> bool:

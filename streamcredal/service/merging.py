@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from streamcredal.errors import MAX_MESSAGE_BYTES, InputError, LimitError
 from streamcredal.schema.rules import ReadingRules
@@ -30,6 +31,9 @@ class Merger:
         """Say whether a message names every feature and input, if only as null."""
         return not case.is_label_alone and case.fields.keys() >= self._all_fields
 
+    def has_every_value(self, results: Results) -> bool:
+        return len(results.record) == len(self._features)
+
     def is_full(self, results: Results) -> bool:
         """Say whether a case has no result left to wait for."""
         answered = {*results.record, *results.censored, *results.unreadable}
@@ -56,21 +60,29 @@ class Merger:
         sent_earlier = earlier.record.keys() - {*earlier.derived, *names, *case.fields}
         derived = {name: value for name, value in derived.items() if name not in sent_earlier}
         fields = dict.fromkeys(earlier.derived) | case.fields | derived
-        return case._replace(fields=fields, has_features=True, is_label_alone=False), names
+        return replace(case, fields=fields, has_features=True, is_label_alone=False), names
 
     def merge(self, earlier: Results | None, case: Case, derived: list[str] | None) -> Results:
         """Return a case's results after a message. A field that it leaves out keeps its value."""
-        fields, before = case.fields, earlier or Results()
-        if earlier is not None and case.is_label_alone:  # its nulls clear nothing
+        fields = case.fields
+        if earlier is None:
+            record, inputs = self._reader.record_of(fields), self._inputs_of(fields)
+            marked = sorted(case.censored), sorted(case.unreadable)
+            return Results(record, inputs, derived or [], *marked)
+        if case.is_label_alone:  # its nulls clear nothing
             return earlier
         results = Results(
-            self._reader.record_of(before.record | fields),
-            self._inputs_of(before.inputs | fields),
-            [name for name in before.derived if name not in fields] if derived is None else derived,
-            sorted({*(name for name in before.censored if name not in fields), *case.censored}),
-            sorted({*(name for name in before.unreadable if name not in fields), *case.unreadable}),
+            self._reader.record_of(earlier.record | fields),
+            self._inputs_of(earlier.inputs | fields),
+            [name for name in earlier.derived if name not in fields]
+            if derived is None
+            else derived,
+            sorted({*(name for name in earlier.censored if name not in fields), *case.censored}),
+            sorted(
+                {*(name for name in earlier.unreadable if name not in fields), *case.unreadable}
+            ),
         )
-        if earlier is not None and len(msgspec.json.encode(results)) > MAX_MESSAGE_BYTES:
+        if len(msgspec.json.encode(results)) > MAX_MESSAGE_BYTES:
             raise LimitError(
                 f"the case's results would pass {MAX_MESSAGE_BYTES:,} bytes, the limit"
             )

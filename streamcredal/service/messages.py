@@ -3,7 +3,8 @@
 import base64
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from math import isfinite
+from typing import Any, Protocol
 
 import msgspec
 
@@ -63,7 +64,7 @@ class Derivation:
             ) from None
 
 
-class Case(NamedTuple):
+class Case(msgspec.Struct, gc=False):
     """What a message says."""
 
     id: Any
@@ -84,6 +85,7 @@ class Reader:
         self._records, self._rules = records, model.rules
         self._features = list(records.features)
         self._feature_set = frozenset(self._features)
+        self._ever_used = {*self._features, *records.retired}
         self._fields = FieldReader(records, records.id)
         self._numeric_text = NumericText(records.numeric, model.rules)
         self._may_expand = not records.is_flat_json
@@ -103,8 +105,7 @@ class Reader:
             raise InputError(f"the field {RETRACT!r} must be true or false", "invalid_value")
         is_label_alone = label != NO_LABEL and not self._has_any_value(fields)
         if is_label_alone:  # a sender with a schema writes null in every field that it lacks
-            names = (*self._features, *self._records.retired)
-            has_features = any(fields.get(name) is not None for name in names)
+            has_features = any(fields[name] is not None for name in fields.keys() & self._ever_used)
         else:
             has_features = not self._feature_set.isdisjoint(fields)
             is_label_alone = not has_features
@@ -125,11 +126,14 @@ class Reader:
 
     def record_of(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Return the configured features that have a value, which alone are ever stored."""
-        return {
-            name: plain(value)
-            for name in self._features
-            if not self._is_missing(name, value := fields.get(name))
-        }
+        record, has_marks = {}, bool(self._rules.missing)
+        for name in self._features:
+            value = fields.get(name)
+            if type(value) is float and isfinite(value) and not has_marks:  # the usual, quickly
+                record[name] = value
+            elif not self._is_missing(name, value):
+                record[name] = plain(value)
+        return record
 
     def _is_missing(self, name: str, value: Any) -> bool:
         if value is None or not self._rules.is_missing(value):

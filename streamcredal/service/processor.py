@@ -93,10 +93,10 @@ class _Intake:
         """Queue or answer a message, or raise and change no case."""
         answerer = self._answerer
         if isinstance(case.id, str) and case.id != case.key:
-            case = self._under_stored_key(case)
+            case.key = self._stored_key(case)
         is_marked = case.censored or case.unreadable
         if is_marked:  # these are results, though they have no value
-            case = case._replace(has_features=True, is_label_alone=False)
+            case.has_features, case.is_label_alone = True, False
         # What becomes of this one may depend on the counts, or on an earlier one's answer.
         if case.retract or case.key in answerer.queue:
             answerer.flush()
@@ -114,20 +114,21 @@ class _Intake:
         if is_final and self._has_fast_path and stored is None and id_hash not in ledger.learnt:
             row, left_out = self._coder.encode(case.fields, case.label)
             extras = Extras(left_out=left_out) if left_out or is_marked else None
-            answerer.queue[key] = Queued(case, offset, row, id_hash, self._waiting, None, extras)
+            answerer.add(Queued(case, offset, row, id_hash, self._waiting, None, extras))
             return
         self._check(case, stored, ledger.learnt.get(id_hash))
         has_results = stored is not None and not stored.is_early_label
         if case.is_label_alone and not has_results and (stored or not case.has_features):
             self._hold_label(case, offset, stored, id_hash in ledger.learnt)
         else:
-            self._add(case, offset, stored, self._merger.merge(stored, case, derived), is_final)
+            results = self._merger.merge(stored, case, derived)
+            self._add(case, offset, id_hash, stored, results, is_final)
 
-    def _under_stored_key(self, case: Case) -> Case:
+    def _stored_key(self, case: Case) -> str:
         """State in format 1 holds an id such as "7.0" as it was written."""
         written = case.id.strip()
         is_stored = written in self._ledger.waiting or hash64(written) in self._ledger.learnt
-        return case._replace(key=written) if is_stored else case
+        return written if is_stored else case.key
 
     def _check(self, case: Case, stored: StoredCase | None, known: int | None) -> None:
         if case.label == NO_LABEL and not case.has_features:
@@ -161,18 +162,22 @@ class _Intake:
         answerer.reply(case.key, EarlyLabel(case.id, label, *source))
 
     def _add(
-        self, case: Case, offset: int, stored: StoredCase | None, results: Results, is_final: bool
+        self,
+        case: Case,
+        offset: int,
+        id_hash: int,
+        stored: StoredCase | None,
+        results: Results,
+        is_final: bool,
     ) -> None:
         """Queue a case with all its results so far, to be learnt if its label is known."""
-        ledger, id_hash, is_whole = self._ledger, hash64(case.key), self._merger.is_whole(case)
-        label = case.label
+        ledger, label = self._ledger, case.label
         if label == NO_LABEL and stored is not None:
             label = self._coder.label_code(stored.label)
-        case = case._replace(
-            label=label, censored=tuple(results.censored), unreadable=tuple(results.unreadable)
-        )
+        case.label = label
+        case.censored, case.unreadable = tuple(results.censored), tuple(results.unreadable)
         if id_hash in ledger.learnt:
-            self._remover.refuse_if_retracted(case, is_whole, results.record)
+            self._remover.refuse_if_retracted(case, self._merger.is_whole(case), results.record)
         row, left_out = self._coder.encode(results.record, label)
         for name in left_out:
             del results.record[name]
@@ -198,24 +203,24 @@ class _Intake:
         waited = None if is_revision or issued is None else stored
         extras = Extras(to_store, is_revision, None, left_out, None, waited)
         if self._advises and (is_revision or issued is None):
-            extras = self._with_advice(extras, results, row)
+            self._advise(extras, results, row)
         self._may_be_behind |= label != NO_LABEL
-        queued = Queued(case, offset, row, id_hash, self._waiting, issued, extras)
-        self._answerer.queue[case.key] = queued
+        self._answerer.add(Queued(case, offset, row, id_hash, self._waiting, issued, extras))
 
-    def _with_advice(self, extras: Extras, results: Results, row: bytes) -> Extras:
+    def _advise(self, extras: Extras, results: Results, row: bytes) -> None:
         """Add what was asked for, from the model as it will be when the case is answered."""
-        if self._may_be_behind:
-            self._answerer.flush()
-            self._may_be_behind = False
         model, settings = self._answerer.model, self._limits
+        has_tests_left = settings.next_tests and not self._merger.has_every_value(results)
+        if self._may_be_behind and (settings.explain or has_tests_left):
+            self._answerer.catch_up()
+            self._may_be_behind = False
         if settings.explain:  # findings would put the patient's values on the predictions topic
-            extras = extras._replace(explanation=model.explain_one(results.record, findings=False))
-        if settings.next_tests and _is_open(model, row):
+            extras.explanation = model.explain_one(results.record, findings=False)
+        if has_tests_left and _is_open(model, row):
             done = [*results.censored, *(extras.left_out or ())]
-            tests = offered_tests(model, results.record, settings.test_costs, done)
-            extras = extras._replace(next_tests=tests)
-        return extras
+            extras.next_tests = offered_tests(model, results.record, settings.test_costs, done)
+        elif settings.next_tests:
+            extras.next_tests = []
 
     def _unlearn(self, stored: StoredCase, is_unchanged: bool, label: int) -> None:
         """Take a case out of the counts, so that it can be learnt again as it is now."""

@@ -51,6 +51,8 @@ def serving(routes: Sequence[Route], host: str, port: int) -> Iterator[str]:
         listener = socket.create_server((host, port))
     except OSError as error:
         raise PortError(f"cannot listen on {host}:{port} ({error}); choose another port") from None
+    # Or the body of each reply on a reused connection waits 40 ms for its headers' acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # On loopback, another site's page must not be able to read this by pointing its name here.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK if host in LOOPBACK else ["*"])
     app = Starlette(routes=routes, middleware=[hosts])

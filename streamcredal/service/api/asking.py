@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
-from streamcredal.classifiers.interface import Model
+from streamcredal.classifiers.interface import Model, Wanted
 from streamcredal.classifiers.next_tests import NextTest, TestCosts
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.paths import Paths
@@ -77,7 +77,7 @@ class Responder:
     def _answer(self, model: Model, record: dict[str, Any]) -> Answer:
         censored, unreadable = find_text(record, self._numeric, model.rules)
         record = record | dict.fromkeys(censored + unreadable)
-        answers = model.advise(model.join([model.encode_one(record)], [NO_LABEL])).answers
+        answers = model.run(model.join([model.encode_one(record)], [NO_LABEL]), Wanted.REPLIES)
         explanation = model.explain_one(record) if model.explains else Explanation([], [], [])
         known = model.rules.not_features.union(answers.features)
         intervals = model.predict_interval_one(record)  # its keys are the classes that are known

@@ -178,11 +178,14 @@ class Outbox:
         partition: int | None = None,
     ) -> list[Any]:
         """Send (key, value) pairs, by default to their keys' partitions. Return their futures."""
-        send = self._producer.send
+        producer, place = self._producer, TopicPartition(topic, partition)
         futures: list[Any] = []
         self._unconfirmed.append((topic, futures))
         try:
-            futures.extend(send(topic, value, key, None, partition) for key, value in messages)
+            if partition is None:
+                futures.extend(producer.send(topic, value, key) for key, value in messages)
+            else:
+                futures.extend(producer.send_to(place, key, value) for key, value in messages)
         except KafkaError as error:  # it may only be the echo of an earlier send's
             raise_if_refused([*self._failures(), (topic, error)])
             raise

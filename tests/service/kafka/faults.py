@@ -11,6 +11,7 @@ from kafka import KafkaConsumer, KafkaProducer
 from kafka.errors import CommitFailedError, CorruptRecordError
 
 from streamcredal.service.kafka import state_topic
+from streamcredal.service.kafka.internals import Producer
 
 STEPS = [
     "begun",
@@ -63,7 +64,7 @@ def arm(step, after_commits, name="SIGKILL"):
         commits += this_step == "committed"
 
     def after(method, step_of):
-        original = getattr(KafkaProducer, method)
+        original = getattr(Producer, method)
 
         @wraps(original)
         def patched(producer, *arguments):
@@ -71,17 +72,17 @@ def arm(step, after_commits, name="SIGKILL"):
             reached(producer, step_of(*arguments))
             return result
 
-        setattr(KafkaProducer, method, patched)
+        setattr(Producer, method, patched)
 
-    def sent(topic, _, key, *__):
+    def sent(place, key, _):
         return (
             "sent part of a snapshot"
             if key.startswith(b"snapshot")
-            else f"sent {topic.split('.')[-1]}"
+            else f"sent {place.topic.split('.')[-1]}"
         )
 
     after("begin_transaction", lambda: "begun")
-    after("send", sent)
+    after("send_to", sent)
     after("flush", lambda *_: "flushed")
     after("send_offsets_to_transaction", lambda *_: "sent offsets")
     after("commit_transaction", lambda: "committed")
