@@ -56,13 +56,15 @@ def main(arguments: argparse.Namespace) -> None:
 
 def _serve_file(arguments: argparse.Namespace, token: str | None) -> None:
     from streamcredal import load
-    from streamcredal.service.api.asking import Responder
+    from streamcredal.service.api.asking import Responder, warm_up
     from streamcredal.service.api.routes import routes
+    from streamcredal.service.processor import relax_garbage_collector
     from streamcredal.service.web import serving
 
-    responder = Responder()
-    responder.use(load(arguments.source))
-    responder.answer({})  # so that the first request does not wait for the kernels
+    model, responder = load(arguments.source), Responder()
+    warm_up(model)
+    relax_garbage_collector()
+    responder.use(model)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
@@ -74,18 +76,19 @@ def _serve_file(arguments: argparse.Namespace, token: str | None) -> None:
 
 def _serve_live(arguments: argparse.Namespace, token: str | None) -> None:
     from streamcredal.service import load_config
-    from streamcredal.service.api.asking import Responder
+    from streamcredal.service.api.asking import Responder, warm_up
     from streamcredal.service.api.routes import routes
     from streamcredal.service.blueprint import Blueprint
     from streamcredal.service.kafka.following import follow
     from streamcredal.service.kafka.watchdog import Vitals
+    from streamcredal.service.processor import relax_garbage_collector
     from streamcredal.service.web import serving
 
     config = load_config(arguments.source)
     responder = Responder(config.records.paths, config.service.test_costs)
-    vitals, stand_in = Vitals(threading.Event()), Responder()
-    stand_in.use(Blueprint.as_known_here(config).build())
-    stand_in.answer({})  # so that the first request does not wait for the kernels
+    warm_up(Blueprint.as_known_here(config).build())
+    relax_garbage_collector()
+    vitals = Vitals(threading.Event())
     served = routes(responder, token, lambda: vitals.silent_seconds < _STALE_SECONDS)
     with serving(served, arguments.host, arguments.port) as address:
         notify(f"Answering at {address}/classify; Ctrl-C stops it.")

@@ -32,7 +32,7 @@ class Merger:
         return not case.is_label_alone and case.fields.keys() >= self._all_fields
 
     def has_every_value(self, results: Results) -> bool:
-        return len(results.record) == len(self._features)
+        return results.record.keys() >= self._features
 
     def is_full(self, results: Results) -> bool:
         """Say whether a case has no result left to wait for."""

@@ -7,6 +7,7 @@ from typing import IO, NamedTuple
 
 import msgspec
 
+from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.errors import MAX_MESSAGE_BYTES
 from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config, OwnDecoders
@@ -43,7 +44,9 @@ def serve_stdio(
     """Write a reply or a dead letter for each line that is not blank, in order."""
     config = config.with_decoder(decoder)
     config.check_paths(derivation.inputs if derivation else ())
-    processor = Processor(*Blueprint.starting(config), derivation)
+    blueprint, model = Blueprint.starting(config)
+    warm_service_kernels(model.kind, config.service.explain, config.service.next_tests)
+    processor = Processor(blueprint, model, derivation)
     ledger, encoder, read = Ledger(config.service), msgspec.json.Encoder(), 0
     for lines in _arrived_lines(source):
         messages = [Line(line, offset) for offset, line in enumerate(lines, read) if line.strip()]

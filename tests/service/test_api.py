@@ -1,10 +1,13 @@
 """Asking over HTTP, of a model file and of a service on a real broker."""
 
+import http.client
 import json
 import os
 import re
+import time
 import urllib.error
 import urllib.request
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -16,6 +19,7 @@ from streamcredal.classifiers.settings import KINDS
 from streamcredal.service import load_config
 from streamcredal.service.api.asking import Responder
 from streamcredal.service.kafka import export
+from streamcredal.service.web import metric, metrics_route, serving
 from tests.deployment import RECORDS, Worker, messages_of, wait_until
 from tests.samples import mixed_stream
 
@@ -60,6 +64,20 @@ def saved(tmp_path):
     model.learn_many(X, Y)
     model.save(tmp_path / "clinic.model")
     return tmp_path / "clinic.model"
+
+
+def test_a_reply_on_a_reused_connection_does_not_wait_for_an_acknowledgement():
+    with (
+        serving([metrics_route(lambda: [metric("up", "", 1)])], "127.0.0.1", 0) as address,
+        closing(http.client.HTTPConnection(address.removeprefix("http://"))) as connection,
+    ):
+        delays = []
+        for _ in range(15):
+            started = time.perf_counter()
+            connection.request("GET", "/metrics")
+            assert connection.getresponse().read()
+            delays.append(time.perf_counter() - started)
+    assert sorted(delays)[4] < 0.03  # that wait is 40 ms
 
 
 def test_a_model_file_answers_as_the_library_does_and_keeps_nothing(start, saved):

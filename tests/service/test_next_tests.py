@@ -38,6 +38,17 @@ def test_open_answers_get_the_librarys_tests_and_nothing_else_changes(tmp_path, 
     assert replies == quiet(*messages)
 
 
+def test_advice_is_the_same_whether_messages_come_together_or_one_by_one(tmp_path):
+    toml = f'{RECORDS}[model]\nclassifier = "calibrated"\n{OFFERING}explain = true'
+    together, singly = Service(tmp_path, toml), Service(tmp_path, toml)
+    messages = messages_of(X, [y if i % 3 else None for i, y in enumerate(Y)])
+    messages += [{"id": i + 1, "diagnosis": Y[i]} for i in range(0, 90, 3)]
+    messages += messages_of(X[:30], Y[:30], first=1000)
+    assert together(*messages) == [reply for message in messages for reply in singly(message)]
+    assert together.ledger.learnt == singly.ledger.learnt
+    assert len(together.output.deltas) == 1  # the batch was not split
+
+
 def test_a_result_that_has_come_is_not_offered_and_no_value_is_in_a_reply(tmp_path):
     service = Service(tmp_path, f"{RECORDS}[model]\ns = 1000\n{OFFERING}explain = true")
     service(*messages_of(X, Y))

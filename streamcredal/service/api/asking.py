@@ -11,6 +11,7 @@ from msgspec import Meta
 from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
 from streamcredal.classifiers.interface import Model, Wanted
 from streamcredal.classifiers.next_tests import NextTest, TestCosts
+from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.paths import Paths
 from streamcredal.service.numeric_text import find_text
@@ -105,3 +106,11 @@ class Responder:
             unused=sorted(record.keys() - known),
             learnt=answers.learnt,
         )
+
+
+def warm_up(model: Model) -> None:
+    """Compile all that answering from such a model needs, so that no request waits for it."""
+    warm_service_kernels(model.kind, model.explains, next_tests=True)
+    responder = Responder()
+    responder.use(model)
+    responder.answer({})

@@ -94,13 +94,13 @@ class Worker(TransactionLoop):
 
     def _work(self, batches: dict[int, list[Any]], positions: dict[int, int] | None = None) -> None:
         """Process each partition's messages, and commit if anything came of them."""
-        replica, done = self._state.replica, {}
+        replica, done, now = self._state.replica, {}, time.time()
         self._processor.model = replica.model
         for p, messages in batches.items():
             shard = replica.shards[p]
             replica.model.account = shard.model.account
             ledger, self._processor.version = self._state.ledgers[p], replica.version(p)
-            output = self._processor.process(p, ledger, messages, time.time())
+            output = self._processor.process(p, ledger, messages, now)
             if output.halt:
                 raise output.halt
             shard.model.account = replica.model.account

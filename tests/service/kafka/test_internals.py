@@ -5,11 +5,12 @@ test_compaction.py does the same for its consumer, and test_refusals.py for the 
 
 import threading
 from contextlib import closing
+from itertools import islice
 
 import pytest
-from kafka import KafkaConsumer
+from kafka import KafkaConsumer, TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.errors import KafkaError, UnknownTopicOrPartitionError
+from kafka.errors import KafkaError, MessageSizeTooLargeError, UnknownTopicOrPartitionError
 
 from scripts.kafka_broker import free_port
 from streamcredal.service import load_config
@@ -33,6 +34,21 @@ def test_a_producer_closes_with_unsent_messages(deploy):
     wait_until(lambda: not producer._sender.is_alive(), 10)
     with pytest.raises(KafkaError, match="closed"):
         producer.send(service.name, b"too late")
+
+
+def test_messages_sent_to_a_partition_keep_their_order_and_their_checks(deploy):
+    service = deploy(2)
+    place, limits = TopicPartition(service.name, 1), {"batch_size": 500, "max_request_size": 5000}
+    sent = [(b"%d" % i, b"x" * i if i % 7 else None) for i in range(200)]
+    with closing(Producer(bootstrap_servers=service.address, linger_ms=5, **limits)) as producer:
+        futures = [producer.send_to(place, key, value) for key, value in sent]
+        with pytest.raises(MessageSizeTooLargeError):
+            producer.send_to(place, b"key", b"x" * 5000)
+        assert [future.get(30).offset for future in futures] == list(range(200))
+    with closing(KafkaConsumer(bootstrap_servers=service.address)) as consumer:
+        consumer.assign([place])
+        consumer.seek(place, 0)
+        assert [(r.key, r.value) for r in islice(consumer, 200)] == sent
 
 
 def test_an_admin_client_that_cannot_connect_leaves_no_thread():
