@@ -6,8 +6,8 @@ import numpy as np
 
 from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts
+from streamcredal.counts.filling import fill_cells
 from streamcredal.errors import InputError
-from streamcredal.kernels.cells import add_to_cells
 from streamcredal.kernels.records import forget_record
 from streamcredal.kernels.stream import Extras, Outputs, run_records
 from streamcredal.kernels.table import Batch
@@ -43,10 +43,7 @@ def run_batch(
 
 def _run_to_recut(counts: Counts, batch: Batch, verdicts: Ints, start: int, out: Outputs) -> int:
     stop = run_records(counts.table, counts.rule, batch, Extras(verdicts, _NO_RECORDS), start, out)
-    if len(counts.table.cell_shifts) and stop > start:
-        done, values = 0, len(batch.rows) * (stop - start)
-        while (done := add_to_cells(counts.table, *batch, start, stop, done)) < values:
-            counts.make_room_for_cells()
+    fill_cells(counts, batch.rows[:, start:stop], batch.labels[start:stop])
     return stop
 
 
@@ -74,7 +71,7 @@ def forget(counts: Counts, packed: bytes, label: int) -> None:
         raise not_learnt("no learnt record has its label")
     if counts.window and not counts.window.remove(packed, label):
         raise not_learnt("it is not in the window")
-    uncounted = forget_record(table, counts.rule, packed, label, counts.window is None)
+    uncounted = forget_record(counts.whole_handle(), packed, label, counts.window is None)
     if uncounted >= 0:
         name = list(counts.positions)[uncounted]
         raise not_learnt(f"no learnt record of its class matches it in feature {name!r}")
