@@ -46,7 +46,7 @@ def test_advice_is_the_same_whether_messages_come_together_or_one_by_one(tmp_pat
     messages += messages_of(X[:30], Y[:30], first=1000)
     assert together(*messages) == [reply for message in messages for reply in singly(message)]
     assert together.ledger.learnt == singly.ledger.learnt
-    assert len(together.output.deltas) == 1  # the batch was not split
+    assert len(together.output.deltas) == 2  # split only where the first label meets its record
 
 
 def test_a_result_that_has_come_is_not_offered_and_no_value_is_in_a_reply(tmp_path):

@@ -37,7 +37,7 @@ def test_a_producer_closes_with_unsent_messages(deploy):
 
 
 def test_messages_sent_to_a_partition_keep_their_order_and_their_checks(deploy):
-    service = deploy(2)
+    service = deploy(partitions=2)
     place, limits = TopicPartition(service.name, 1), {"batch_size": 500, "max_request_size": 5000}
     sent = [(b"%d" % i, b"x" * i if i % 7 else None) for i in range(200)]
     with closing(Producer(bootstrap_servers=service.address, linger_ms=5, **limits)) as producer:
