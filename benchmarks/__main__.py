@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 # "calibrated", "next_tests" and "quality" measure the answers, not the speed, and need TABLES.
-PARTS = ("library", "settings", "breadth", "process", "kafka")
+PARTS = ("library", "settings", "breadth", "process", "kafka", "scaling", "answering")
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
     os.environ[variable] = "1"

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from streamcredal.counts.counts import Counts
+from streamcredal.counts.layout import capacity_of
 from streamcredal.counts.stored import class_codes, plan_stored, value_codes
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Floats, Ints
@@ -64,7 +65,9 @@ class CountDelta(msgspec.Struct):
         growth = plan_stored(counts, self.classes, self.features)
         numeric = {name: self.rows[f] for f, name in enumerate(self.names) if not self.values[f]}
         counts.plan_cells(growth, numeric)
-        counts.grow(growth)
+        is_new = growth.classes or growth.features or growth.values
+        if is_new or growth.cells >= capacity_of(counts.table):
+            counts.grow(growth)
         rows = np.repeat(counts.blank()[:, None], len(self.labels), axis=1)
         for f, (name, values) in enumerate(self.features.items()):
             position = counts.positions[name]
