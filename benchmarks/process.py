@@ -113,18 +113,21 @@ def beside_a_run_on_csv(tables, folder):
     compare("`predict`, CSV to CSV", scoring, "`run`, which writes nothing", bare["numbers"])
 
 
-def start_up(numbers, folder):
+def start_up(tables, folder):
     heading("Start-up", *TIMES)
-    small = run(write(numbers[:435], folder / "small.csv"))[:-1]
+    small = run(write(tables["numbers"][:435], folder / "small.csv"))[:-1]
     helping, warm = timed(STREAMCREDAL, "--help", repeats=5), timed(*small)
     for name, ours, module in (
         ("`--help`", helping, "numpy"),
         ("`run`, 435 rows", warm, "river.naive_bayes"),
     ):
         compare(name, ours, f"`import {module}`", timed(sys.executable, "-c", f"import {module}"))
-    no_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
-    first = seconds(lambda: output(*small, env=no_cache), 1)
-    compare("the first `run`, 435 rows, with an empty cache", first, "a later one", warm)
+    for kind, frame in tables.items():
+        command = run(write(frame[:435], folder / "first.csv"))[:-1]
+        no_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+        first = seconds(lambda c=command, e=no_cache: output(*c, env=e), 1)
+        name = f"the first `run`, 435 rows of {kind}, with an empty cache"
+        compare(name, first, "a later one", timed(*command))
 
 
 def growth(numbers, folder):
@@ -169,6 +172,6 @@ def main():
         folder = Path(temporary)
         beside_moa(tables, folder)
         beside_a_run_on_csv(tables, folder)
-        start_up(numbers, folder)
+        start_up(tables, folder)
         growth(numbers, folder)
         other_commands(numbers, folder)

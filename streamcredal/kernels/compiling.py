@@ -16,7 +16,7 @@ from numba.core import event
 
 log = logging.getLogger("streamcredal")
 
-LARGE_JOB = 40_000  # numbers in one array
+LARGE_JOB = 40_000  # values in one table of records
 
 
 class NotWorthCompilingError(Exception):
@@ -29,7 +29,7 @@ class _Asking(threading.local):
 
 class Policy(event.Listener):  # type: ignore[misc]
     def __init__(self, is_cached: bool) -> None:
-        self.patience = 5.0  # seconds of interpreting that are left
+        self.patience = 15.0  # seconds of interpreting that are left; compiling takes as long
         self.kernels: set[Any] = set()  # as the process may compile other code too
         self._asking, self._is_cached, self._has_announced = _Asking(), is_cached, False
 
@@ -66,6 +66,6 @@ class Policy(event.Listener):  # type: ignore[misc]
 
 def _is_large(argument: Any) -> bool:
     if isinstance(argument, np.ndarray):
-        return argument.size > LARGE_JOB
+        return argument.dtype == np.float64 and argument.size > LARGE_JOB
     is_job = isinstance(argument, tuple) and not hasattr(argument, "progress")  # not the model
     return is_job and any(map(_is_large, argument))

@@ -23,9 +23,10 @@ _EXPECTED_SHARE = 0.6
 @step
 def _value_in(table: CountTable, feature: Structs, cell: int) -> float:
     member = table.cell_members[place_at(table, feature, cell)]
+    if member != SEVERAL:
+        return value_of(member)
     key = table.cell_keys[feature.first + cell]
-    middle = key + ((1 << shift_at(table, feature, key)) >> 1)
-    return value_of(middle if member == SEVERAL else member)
+    return value_of(key + ((1 << shift_at(table, feature, key)) >> 1))
 
 
 @step

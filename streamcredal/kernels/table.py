@@ -5,6 +5,7 @@ columns of a float matrix with a row for each feature: a nominal value is its po
 feature's slots, a number is itself, NaN is missing and `UNSEEN` is a value that has no slot.
 """
 
+from operator import itemgetter, setitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +28,21 @@ CREDAL, INTERVAL, STRONG, BEST = range(4)  # the criteria that make a set
 SEVERAL = 2**63 - 1  # the key of a NaN, which no cell holds
 
 
+class Struct(np.record):  # type: ignore[misc]
+    """An item whose fields are properties, which plain Python reads much faster."""
+
+    __getattribute__ = object.__getattribute__
+    __setattr__ = object.__setattr__
+
+
+def _field(name: str) -> property:
+    return property(itemgetter(name), lambda item, value: setitem(item, name, value))
+
+
 def struct_type(**fields: Any) -> np.dtype[Any]:
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    for name in fields:
+        setattr(Struct, name, _field(name))
+    return np.dtype((Struct, np.dtype(list(fields.items()), align=True)))
 
 
 FEATURE = struct_type(
