@@ -38,6 +38,11 @@ class Growth:
     values: dict[Hashable, list[str]] = field(default_factory=dict)
     cells: int = 0  # the most that one feature may come to hold; with absent="zero", rows for all
 
+    @property
+    def adds_names(self) -> bool:
+        """Whether it brings any class, feature or value."""
+        return bool(self.classes or self.features or self.values)
+
 
 def includes(features: Features, name: Hashable) -> bool:
     return features if isinstance(features, bool) else name in features

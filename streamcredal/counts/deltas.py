@@ -65,8 +65,7 @@ class CountDelta(msgspec.Struct):
         growth = plan_stored(counts, self.classes, self.features)
         numeric = {name: self.rows[f] for f, name in enumerate(self.names) if not self.values[f]}
         counts.plan_cells(growth, numeric)
-        is_new = growth.classes or growth.features or growth.values
-        if is_new or growth.cells >= capacity_of(counts.table):
+        if growth.adds_names or growth.cells >= capacity_of(counts.table):
             counts.grow(growth)
         rows = np.repeat(counts.blank()[:, None], len(self.labels), axis=1)
         for f, (name, values) in enumerate(self.features.items()):

@@ -162,7 +162,7 @@ class SparseCounts(Counts):
         for name, value in x.items():
             if not math.isfinite(coded.get(self.positions.get(name, -1), UNSEEN)):
                 self.plan_key(growth, name, [value])
-        if growth.classes or growth.features or growth.values:
+        if growth.adds_names:
             self.grow_keys(growth)
             return self.code_keys(x), self.labels.code(y)
         return coded, label

@@ -15,7 +15,7 @@ from streamcredal.tally import CLASS_FIGURES, FIGURES, Tally
 from streamcredal.wording import printable_line
 
 _WIDTH, _HEIGHT = 60, 8
-_SHOWN_CLASSES = _SHOWN_ROWS = 12
+_SHOWN_ROWS = 12
 _ROOMY, _NO_LIMIT = 80, 10_000  # columns
 
 
@@ -103,7 +103,7 @@ def classes_table(whole: Tally, second_half: Tally) -> Group:
                 for name in CLASS_FIGURES
             ),
         ]
-        for row in classes[:_SHOWN_CLASSES]
+        for row in classes[:_SHOWN_ROWS]
     ]
     header = ["true class, worst\ncovered first", "labelled", *names]
     laid_out = table([*header, *(f"2nd half\n{name}" for name in names)], rows)
