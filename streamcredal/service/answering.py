@@ -34,7 +34,7 @@ class Output:
 
 
 class Extras(msgspec.Struct, gc=False):
-    """What sets a case apart from a whole record with its label."""
+    """What sets a case apart from a complete record with its label."""
 
     to_store: StoredCase | None = None
     is_revision: bool = False
@@ -116,12 +116,12 @@ class Answerer:
             self.output.deltas.append(delta)
             prints[learnt] = fingerprints(delta)
             if any(extras):  # a case that stays stored is remembered anew only when it is closed
-                learnt = learnt[[not _is_still_changing(extras[i]) for i in learnt]]
+                learnt = learnt[[not _is_still_changing(extras[i]) for i in learnt.tolist()]]
             if len(learnt):
                 self.remember(np.column_stack([np.array(id_hashes, np.int64), prints])[learnt])
         finished: list[Reply] = list(answered)
-        for i in compress(range(len(queue)), extras):
-            finished[i] = self._finish(queue[i], answered[i], int(prints[i]))
+        for i, fingerprint in compress(enumerate(prints.tolist()), extras):
+            finished[i] = self._finish(queue[i], answered[i], fingerprint)
         self.output.replies += zip(keys, finished, strict=True)
 
     def _finish(self, queued: Queued, answer: Prediction, fingerprint: int) -> Reply:
@@ -148,7 +148,8 @@ class Answerer:
             )
         answer.explanation = extras.explanation
         answer.next_tests = extras.next_tests if len(answer.set) > 1 else None
-        answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
+        if case.censored or case.unreadable:
+            answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
         if extras.left_out:
             answer.missing = [name for name in answer.missing if name not in extras.left_out]
             answer.unseen = sorted([*answer.unseen, *extras.left_out])

@@ -15,7 +15,14 @@ from streamcredal.errors import ServiceError
 from streamcredal.service.blueprint import Blueprint, start_checksum
 from streamcredal.service.coding import Coder
 from streamcredal.service.config import Config
-from streamcredal.service.ledger import OUT_OF_REACH, RETRACTED, Cases, Ledger, StoredCase
+from streamcredal.service.ledger import (
+    OUT_OF_REACH,
+    RETRACTED,
+    Cases,
+    Ledger,
+    StoredCase,
+    decode_case,
+)
 
 _SIGNATURE = b"streamcredal cases 1\n"
 
@@ -106,5 +113,5 @@ class Handover(msgspec.Struct):
 
 
 def _oldest_first(cases: dict[str, bytes]) -> list[tuple[str, StoredCase]]:
-    decoded = ((key, StoredCase.decode(value)) for key, value in cases.items())
+    decoded = ((key, decode_case(value)) for key, value in cases.items())
     return sorted(decoded, key=lambda pair: pair[1].since)

@@ -20,7 +20,7 @@ _WAITING, _KEPT, _IDS = b"waiting/", b"kept/", b"ids/"
 Cases = OrderedDict[str, bytes]  # encoded, by id, the oldest first
 
 
-class Results(msgspec.Struct, omit_defaults=True):
+class Results(msgspec.Struct, omit_defaults=True, gc=False):
     """All that a case's messages have said of its features."""
 
     record: dict[str, Any] = {}
@@ -42,10 +42,6 @@ class StoredCase(Results, kw_only=True):
     position: int = 0  # of the log, when this was written
 
     @classmethod
-    def decode(cls, entry: bytes) -> Self:
-        return msgspec.json.decode(entry, type=cls)
-
-    @classmethod
     def after(cls, earlier: Self | None, results: Results, identifier: Any, now: float) -> Self:
         in_pieces = earlier is not None and (
             earlier.in_pieces or not (earlier.is_early_label or earlier.has(results))
@@ -61,6 +57,7 @@ class StoredCase(Results, kw_only=True):
 
 
 _results = attrgetter(*Results.__struct_fields__)
+decode_case = msgspec.json.Decoder(StoredCase).decode
 
 
 class Ledger:
@@ -97,11 +94,11 @@ class Ledger:
         """An offset before which the log has nothing live, however late compaction is."""
         blocks = [self._block_positions[number] for number in islice(self.blocks, 1)]
         oldest = [entry for c in (self.waiting, self.kept) for entry in islice(c.values(), 1)]
-        return min([self.position, *blocks, *(StoredCase.decode(e).position for e in oldest)])
+        return min([self.position, *blocks, *(decode_case(e).position for e in oldest)])
 
     def find(self, key: str) -> StoredCase | None:
         entry = self.waiting.get(key) or self.kept.get(key)
-        return None if entry is None else StoredCase.decode(entry)
+        return None if entry is None else decode_case(entry)
 
     def _entry_key(self, cases: Cases, key: str) -> bytes:
         return (_WAITING if cases is self.waiting else _KEPT) + key.encode()
@@ -125,7 +122,7 @@ class Ledger:
         """Remove up to `most` cases that are past a bound, giving each with the reason."""
         for _ in range(min(most, len(cases))):
             key = next(iter(cases))
-            case, full = StoredCase.decode(cases[key]), len(cases) > room
+            case, full = decode_case(cases[key]), len(cases) > room
             if not full and case.since >= earliest:
                 return
             self.close(key)

@@ -1,5 +1,6 @@
 """Adding a message's results to those that its case already has."""
 
+from collections.abc import Set
 from typing import Any
 
 import msgspec
@@ -36,7 +37,9 @@ class Merger:
 
     def is_full(self, results: Results) -> bool:
         """Say whether a case has no result left to wait for."""
-        answered = {*results.record, *results.censored, *results.unreadable}
+        answered: Set[str] = results.record.keys()
+        if results.censored or results.unreadable:
+            answered |= {*results.censored, *results.unreadable}
         return answered >= self._features and results.inputs.keys() >= self._inputs
 
     def with_derived(self, case: Case, earlier: Results | None) -> tuple[Case, list[str] | None]:
@@ -65,6 +68,8 @@ class Merger:
     def merge(self, earlier: Results | None, case: Case, derived: list[str] | None) -> Results:
         """Return a case's results after a message. A field that it leaves out keeps its value."""
         fields = case.fields
+        if earlier is None and not (self._inputs or case.censored or case.unreadable):
+            return Results(self._reader.record_of(fields))  # the usual, quickly
         if earlier is None:
             record, inputs = self._reader.record_of(fields), self._inputs_of(fields)
             marked = sorted(case.censored), sorted(case.unreadable)

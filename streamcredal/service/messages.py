@@ -12,7 +12,7 @@ from streamcredal.classifiers.interface import Model
 from streamcredal.errors import InputError, LimitError
 from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.labels import NEW_CLASS, NO_LABEL, Labels
-from streamcredal.schema.values import plain
+from streamcredal.schema.values import MISSING_WORDS, plain
 from streamcredal.schema.vocabulary import Vocabulary
 from streamcredal.service.config.records import RETRACT, RecordFields
 from streamcredal.service.decoding.fields import FieldReader
@@ -129,9 +129,15 @@ class Reader:
         record, has_marks = {}, bool(self._rules.missing)
         for name in self._features:
             value = fields.get(name)
-            if type(value) is float and isfinite(value) and not has_marks:  # the usual, quickly
+            if type(value) is float:  # the usual values pass without a call of ours
+                is_usual = isfinite(value)
+            elif type(value) is str:
+                is_usual = value.strip() not in MISSING_WORDS
+            else:
+                is_usual = type(value) is int
+            if is_usual and not has_marks:
                 record[name] = value
-            elif not self._is_missing(name, value):
+            elif value is not None and not self._is_missing(name, value):
                 record[name] = plain(value)
         return record
 

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterable
 from typing import Any
 
-from streamcredal.classifiers.interface import Model, Wanted
+from streamcredal.classifiers.interface import Model
 from streamcredal.errors import InputError
 from streamcredal.replies import EarlyLabel, ModelVersion, time_text
 from streamcredal.schema.labels import NO_LABEL
@@ -85,7 +85,6 @@ class _Intake:
         self._keeps_all = self._limits.keeps_cases
         self._derives = processor.derives
         self._advises = self._limits.explain or self._limits.next_tests
-        self._has_fast_path = not (self._keeps_all or self._advises)
         self._may_be_behind = False  # whether the queue may hold a label that the model lacks
         self._waiting = len(self._ledger.waiting)  # as it will be once the queue is flushed
 
@@ -94,8 +93,7 @@ class _Intake:
         answerer = self._answerer
         if isinstance(case.id, str) and case.id != case.key:
             case.key = self._stored_key(case)
-        is_marked = case.censored or case.unreadable
-        if is_marked:  # these are results, though they have no value
+        if case.censored or case.unreadable:  # these are results, though they have no value
             case.has_features, case.is_label_alone = True, False
         # What becomes of this one may depend on the counts, or on an earlier one's answer.
         if case.retract or case.key in answerer.queue:
@@ -109,12 +107,8 @@ class _Intake:
         derived = None
         if self._derives:
             case, derived = self._merger.with_derived(case, stored)
-        is_one_message = stored is None and not case.is_label_alone
-        is_final = case.label != NO_LABEL and (is_one_message or self._merger.is_whole(case))
-        if is_final and self._has_fast_path and stored is None and id_hash not in ledger.learnt:
-            row, left_out = self._coder.encode(case.fields, case.label)
-            extras = Extras(left_out=left_out) if left_out or is_marked else None
-            answerer.add(Queued(case, offset, row, id_hash, self._waiting, None, extras))
+        if stored is None and id_hash not in ledger.learnt and not case.is_label_alone:
+            self._add_new(case, offset, id_hash, derived)
             return
         self._check(case, stored, ledger.learnt.get(id_hash))
         has_results = stored is not None and not stored.is_early_label
@@ -122,7 +116,7 @@ class _Intake:
             self._hold_label(case, offset, stored, id_hash in ledger.learnt)
         else:
             results = self._merger.merge(stored, case, derived)
-            self._add(case, offset, id_hash, stored, results, is_final)
+            self._add(case, offset, id_hash, stored, results)
 
     def _stored_key(self, case: Case) -> str:
         """State in format 1 holds an id such as "7.0" as it was written."""
@@ -161,14 +155,34 @@ class _Intake:
         source = answerer.partition, offset, self._waiting, answerer.config
         answerer.reply(case.key, EarlyLabel(case.id, label, *source))
 
+    def _add_new(self, case: Case, offset: int, id_hash: int, derived: list[str] | None) -> None:
+        """Do as `_add` does, but more quickly, for the first results under an id."""
+        results = self._merger.merge(None, case, derived)
+        row, left_out = self._encode(results, case.label)
+        to_store = extras = None
+        if case.label == NO_LABEL or self._stays_stored(results):
+            to_store = StoredCase.after(None, results, case.id, self._now)
+        self._waiting += case.label == NO_LABEL
+        if to_store or left_out or case.censored or case.unreadable or self._advises:
+            extras = Extras(to_store, left_out=left_out)
+            if self._advises:
+                self._advise(extras, results)
+        self._may_be_behind |= case.label != NO_LABEL
+        self._answerer.add(Queued(case, offset, row, id_hash, self._waiting, None, extras))
+
+    def _encode(self, results: Results, label: int) -> tuple[bytes, list[str]]:
+        """Code a case's record, and take out of it the values that the model has no room for."""
+        row, left_out = self._coder.encode(results.record, label)
+        for name in left_out:
+            del results.record[name]
+        return row, left_out
+
+    def _stays_stored(self, results: Results) -> bool:
+        """Say whether a case is stored after it is learnt."""
+        return self._keeps_all or (self._limits.open_days > 0 and not self._merger.is_full(results))
+
     def _add(
-        self,
-        case: Case,
-        offset: int,
-        id_hash: int,
-        stored: StoredCase | None,
-        results: Results,
-        is_final: bool,
+        self, case: Case, offset: int, id_hash: int, stored: StoredCase | None, results: Results
     ) -> None:
         """Queue a case with all its results so far, to be learnt if its label is known."""
         ledger, label = self._ledger, case.label
@@ -178,9 +192,7 @@ class _Intake:
         case.censored, case.unreadable = tuple(results.censored), tuple(results.unreadable)
         if id_hash in ledger.learnt:
             self._remover.refuse_if_retracted(case, self._merger.is_whole(case), results.record)
-        row, left_out = self._coder.encode(results.record, label)
-        for name in left_out:
-            del results.record[name]
+        row, left_out = self._encode(results, label)
         is_unchanged = stored is not None and stored.has(results)
         is_revision = case.key in ledger.kept
         issued: list[Any] | None = None
@@ -194,20 +206,19 @@ class _Intake:
             # A repeat must not replace the set that its label will be judged against.
             is_stored = not is_unchanged
         else:
-            is_open = self._limits.open_days and not (is_final or self._merger.is_full(results))
-            is_stored = bool(self._keeps_all or is_open)
+            is_stored = self._stays_stored(results)
             if stored is not None:
                 self._waiting -= not is_revision
                 ledger.close(case.key)
         to_store = StoredCase.after(stored, results, case.id, self._now) if is_stored else None
         waited = None if is_revision or issued is None else stored
-        extras = Extras(to_store, is_revision, None, left_out, None, waited)
+        extras = Extras(to_store, is_revision, left_out=left_out, waited=waited)
         if self._advises and (is_revision or issued is None):
-            self._advise(extras, results, row)
+            self._advise(extras, results)
         self._may_be_behind |= label != NO_LABEL
         self._answerer.add(Queued(case, offset, row, id_hash, self._waiting, issued, extras))
 
-    def _advise(self, extras: Extras, results: Results, row: bytes) -> None:
+    def _advise(self, extras: Extras, results: Results) -> None:
         """Add what was asked for, from the model as it will be when the case is answered."""
         model, settings = self._answerer.model, self._limits
         has_tests_left = settings.next_tests and not self._merger.has_every_value(results)
@@ -216,7 +227,7 @@ class _Intake:
             self._may_be_behind = False
         if settings.explain:  # findings would put the patient's values on the predictions topic
             extras.explanation = model.explain_one(results.record, findings=False)
-        if has_tests_left and _is_open(model, row):
+        if has_tests_left and len(model.predict_set_one(results.record)) > 1:
             done = [*results.censored, *(extras.left_out or ())]
             extras.next_tests = offered_tests(model, results.record, settings.test_costs, done)
         elif settings.next_tests:
@@ -231,10 +242,6 @@ class _Intake:
         if delta is None:  # it reads differently under today's configuration
             raise _already_learnt()
         self._answerer.forget(delta)
-
-
-def _is_open(model: Model, row: bytes) -> bool:
-    return bool(model.run(model.join([row], [NO_LABEL]), Wanted.SETS).sets.sum() > 1)
 
 
 def _already_learnt() -> InputError:

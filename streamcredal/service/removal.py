@@ -118,7 +118,7 @@ class Remover:
         for key, case, reason in ledger.expire(ledger.waiting, *bounds):
             source = answerer.partition, len(ledger.waiting)
             answerer.reply(key, Expiry(case.id, reason, *source, case.label))
-        bounds = limits.max_kept, now - limits.kept_days * 86_400, _EXPIRIES_AT_ONCE
+        bounds = limits.kept_room, now - limits.kept_days * 86_400, _EXPIRIES_AT_ONCE
         closed = list(ledger.expire(ledger.kept, *bounds))
         if limits.forget_after_days:
             self._forget(closed)

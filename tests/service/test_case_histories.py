@@ -81,8 +81,7 @@ class Reference:
             return "retracted"
         if old.state != "label" and (record, label) == (old.record, old.label):
             return "already_learnt" if label else "prediction"
-        is_whole = key not in self.cases or len(fields) == len(FEATURES)
-        is_complete = len(record) == len(FEATURES) or (sent_label and is_whole)
+        is_complete = len(record) == len(FEATURES)
         state = "waiting" if not label else "closed" if is_complete and not self.keeps else "kept"
         in_pieces = old.in_pieces or (old.state != "label" and record != old.record)
         self.cases[key] = Case(state, record, label, self.now, in_pieces)

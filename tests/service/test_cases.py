@@ -50,8 +50,28 @@ def test_a_late_label_is_judged_by_the_answer_to_the_latest_results(service):
     assert outcome["set"] == latest["set"] != first["set"]
 
 
-def test_a_whole_labelled_record_stores_nothing_and_an_open_case_closes(service):
-    service(WHOLE, {"id": 3, "age": 70, "diagnosis": "AD"})
+@pytest.mark.parametrize("first", [WHOLE, {k: v for k, v in WHOLE.items() if v is not None}])
+def test_a_result_may_follow_a_first_message_that_has_the_label(service, first):
+    service(first)
+    service.restart()
+    answers = service(first, {"id": 1, "score": 2}, {"id": 1, "score": 3})
+    assert kinds(answers) == ["already_learnt", "revision", "already_learnt"]
+    expected = service.blueprint.build()
+    expected.learn_one({"age": 70, "score": 2, "site": "a", "tremor": "no"}, "AD")
+    assert counts_by_name(service.model, bins=False) == counts_by_name(expected, bins=False)
+    assert dict(service.log) == {b"kept/1": None}
+
+
+@pytest.mark.parametrize(("setting", "stored"), [("open_days = 0", []), ("max_kept = 2", [2, 3])])
+def test_open_cases_are_bounded(tmp_path, setting, stored):
+    service = Service(tmp_path, f"{RECORDS}[service]\n{setting}")
+    service(*(WHOLE | {"id": i} for i in range(4)))
+    assert (list(map(int, service.ledger.kept)), service.model.n_learnt) == (stored, 4)
+    assert kinds(service({"id": 1, "score": 2})) == ["already_learnt"]
+
+
+def test_a_complete_labelled_record_stores_nothing_and_an_open_case_closes(service):
+    service(WHOLE | {"score": 1}, WHOLE | {"id": 3, "score": "<5"})
     assert service.log == []
     answers = service({"id": 2, "diagnosis": "VD"}, {"id": 2, "age": 60}, {"id": 2, "site": "b"})
     assert kinds(answers) == ["early_label", "prediction", "revision"]

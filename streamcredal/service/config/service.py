@@ -15,7 +15,7 @@ class Service(Section):
     open_days: Days = 30  # for further results of a learnt case that lacks some
     keep_cases_days: Days = 0
     forget_after_days: Days = 0
-    max_kept: Positive = 1_000_000
+    max_kept: Positive | None = None  # see `kept_room`
     remembered_ids: Positive = 1_000_000
     stop_when_refused: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.95
     explain: bool = False
@@ -33,6 +33,11 @@ class Service(Section):
     def kept_days(self) -> float:
         """For how long after its last change a learnt case is stored."""
         return self.forget_after_days or self.keep_cases_days or self.open_days
+
+    @property
+    def kept_room(self) -> int:
+        """How many learnt cases are stored. A backlog of them must not fill the memory unasked."""
+        return self.max_kept or (1_000_000 if self.keeps_cases else 100_000)
 
     def __post_init__(self) -> None:
         if 0 < self.keep_cases_days < self.forget_after_days:
