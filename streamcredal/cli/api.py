@@ -78,7 +78,7 @@ def _serve_live(arguments: argparse.Namespace, token: str | None) -> None:
     from streamcredal.service import load_config
     from streamcredal.service.api.asking import Responder, warm_up
     from streamcredal.service.api.routes import routes
-    from streamcredal.service.blueprint import Blueprint
+    from streamcredal.service.blueprint import likely_recipes
     from streamcredal.service.kafka.following import follow
     from streamcredal.service.kafka.watchdog import Vitals
     from streamcredal.service.processor import relax_garbage_collector
@@ -86,7 +86,8 @@ def _serve_live(arguments: argparse.Namespace, token: str | None) -> None:
 
     config = load_config(arguments.source)
     responder = Responder(config.records.paths, config.service.test_costs)
-    warm_up(Blueprint.as_known_here(config).build())
+    for recipe in likely_recipes(config):
+        warm_up(recipe.build())
     relax_garbage_collector()
     vitals = Vitals(threading.Event())
     served = routes(responder, token, lambda: vitals.silent_seconds < _STALE_SECONDS)

@@ -14,6 +14,9 @@ from streamcredal.replies import digest_of
 from streamcredal.schema.rules import ReadingRules
 from streamcredal.service.config import Config
 
+# A group that stored no kind of classifier began when this was the only one.
+_FIRST_KIND = "ncc"
+
 
 class Blueprint:
     """Makes the configured model, and fits what other models have learnt to it.
@@ -24,13 +27,14 @@ class Blueprint:
         Its settings come first.
     inherited
         The kind, the settings and the reading rules of the model that the service started from.
+        A new service with no starting model has none, and gets the default classifier.
     """
 
     def __init__(self, config: Config, inherited: Recipe | None = None) -> None:
-        self.config, self.inherited = config, inherited
+        self.config = config
         records, given = config.records, config.model.settings
         check_feature_names(given, records.features)
-        earlier = inherited or Recipe("ncc")
+        earlier = inherited or Recipe.default_for(given)
         rules = ReadingRules(**earlier.settings.get("reading", {})).updated(records.rules)
         self.recipe = earlier.updated(
             config.model.classifier,
@@ -39,6 +43,7 @@ class Blueprint:
             nominal_attributes=records.nominal,
             reading=replace(rules, ignore=[n for n in rules.ignore if n not in records.features]),
         )
+        self.inherited = inherited or Recipe(self.recipe.kind)  # stored, so that the kind lasts
         model = self.build()
         self.digest = digest_of([records, model.kind, model.settings])
 
@@ -47,6 +52,18 @@ class Blueprint:
         """Inherit from the starting model's file, if it is on this machine."""
         start = config.model.start
         return cls(config, inheritance(load(start)) if start and Path(start).exists() else None)
+
+    @classmethod
+    def resuming(cls, config: Config, inherited: Recipe | None, start: str) -> Self:
+        """Carry on a group, given what its state says of its starting model.
+
+        Format 1 stored that model's checksum alone, so the rest is read from its file.
+        """
+        if inherited is None and start == start_checksum(config):
+            return cls.as_known_here(config)
+        blueprint = cls(config, inherited or Recipe(_FIRST_KIND))
+        blueprint.inherited = inherited  # another worker may yet have that file
+        return blueprint
 
     @classmethod
     def starting(cls, config: Config) -> tuple[Self, Model]:
@@ -97,6 +114,14 @@ def inheritance(start: Model) -> Recipe:
         recipe.settings.pop(name, None)
     recipe.settings["reading"] = start.rules.to_dict()
     return recipe
+
+
+def likely_recipes(config: Config) -> list[Recipe]:
+    """Return the classifiers to compile for, before the stored state has told which is used."""
+    recipe = Blueprint.as_known_here(config).recipe
+    if config.model.classifier or start_checksum(config):
+        return [recipe]
+    return [recipe.updated(kind) for kind in ("calibrated", _FIRST_KIND)]
 
 
 def start_checksum(config: Config) -> str | None:

@@ -22,7 +22,7 @@ class Origin(msgspec.Struct):
     partitions: int
     target: str
     start: str  # the starting model's checksum, or ""
-    inherited: Recipe | None = None  # from it, for the workers that lack its file
+    inherited: Recipe | None = None  # from that model; without one, the first classifier's kind
     has_cases: bool = False  # another group's cases came with it
 
 

@@ -54,7 +54,8 @@ def test_coarse_cells_and_spellings_that_are_now_one_open_whole():
 
 
 def test_the_state_and_waiting_topics():
-    blueprint = Blueprint(load_config(HERE / "format_1.toml"))
+    blueprint = Blueprint.resuming(load_config(HERE / "format_1.toml"), None, "")
+    assert blueprint.recipe.kind == "ncc"
     model, ledger, progress = restored(blueprint, STORED)
     assert (model.n_learnt, len(ledger.waiting), progress.next_offset) == (29, 1, 32)
     kinds, reasons = carried_on(blueprint, model, ledger, STORED["next"])

@@ -87,11 +87,18 @@ def service(tmp_path):
     return Service(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("settings", "kind"), [("", "calibrated"), ("s = 1.0", "calibrated"), ("alpha = 1", "ncc")]
+)
+def test_a_new_service_has_the_default_classifier_if_its_settings_allow(tmp_path, settings, kind):
+    assert Service(tmp_path, f"{RECORDS}[model]\n{settings}").model.kind == kind
+
+
 def test_replies_are_the_librarys_answers(service):
     X, y = mixed_stream(400)
     replies = service(*messages_of(X, y))
     expected = one_by_one(
-        sc.NaiveCredalClassifier(classes=y, nominal_attributes={"tremor": ["yes", "no"]}), X, y
+        sc.CalibratedCredalClassifier(classes=y, nominal_attributes={"tremor": ["yes", "no"]}), X, y
     )
     assert [frozenset(reply["set"]) for reply in replies] == expected
     assert [reply["learnt"] for reply in replies] == list(range(400))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 
 from streamcredal.classifiers.warming import warm_service_kernels
-from streamcredal.service.blueprint import Blueprint
+from streamcredal.service.blueprint import likely_recipes
 from streamcredal.service.config import Config, OwnDecoders
 from streamcredal.service.decoding import decoder_for
 from streamcredal.service.kafka.clients import Clients
@@ -41,9 +41,8 @@ def serve(
     config.check_paths(inputs)
     decoder_for(config.records)  # one that cannot be loaded is refused before connecting
     translators = {source.topic: Translator(source, config, inputs) for source in config.sources}
-    kind = Blueprint.as_known_here(config).recipe.kind
-    # Now, not while the group waits.
-    warm_service_kernels(kind, config.service.explain, config.service.next_tests)
+    for recipe in likely_recipes(config):  # now, not while the group waits
+        warm_service_kernels(recipe.kind, config.service.explain, config.service.next_tests)
     relax_garbage_collector()
     vitals = Vitals(stop or threading.Event())
 

@@ -19,14 +19,13 @@ from streamcredal.classifiers.interface import Model
 from streamcredal.classifiers.model_file import pack_array, unpack_array
 from streamcredal.errors import ServiceError
 from streamcredal.replies import ModelVersion
-from streamcredal.service.blueprint import Blueprint, start_checksum
+from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import Clients, connect, partitions_of
 from streamcredal.service.kafka.offset_notes import OffsetNote
 from streamcredal.service.shards import (
     Change,
-    Origin,
     Shard,
     Snapshot,
     fitting_the_configuration,
@@ -136,13 +135,7 @@ class Replica:
             for p in range(topic.partitions)
         }
         writes = self._writes(clients.read_to_end(consumer, starts, on_progress), from_start=True)
-        # The starting model is stored once, in the first shard.
-        if isinstance(first := next(iter(writes.get(0, [])), None), Snapshot):
-            with fitting_the_configuration():
-                self.blueprint = _blueprint(config, first.origin)
-            start = self.blueprint.build()
-        else:
-            self.blueprint, start = Blueprint.starting(config)
+        self.blueprint, start = _beginning(config, writes)
         self.shards = [Shard(self.blueprint.build() if p else start) for p in range(len(self.logs))]
         self._apply(writes, None)
         self.sum_shards()
@@ -222,11 +215,16 @@ class Replica:
         return False
 
 
-def _blueprint(config: Config, origin: Origin) -> Blueprint:
-    """Format 1 did not store what was inherited, so there it is read from the starting model."""
-    if origin.inherited is None and origin.start == start_checksum(config):
-        return Blueprint.as_known_here(config)
-    return Blueprint(config, origin.inherited)
+def _beginning(config: Config, writes: dict[int, list[Write]]) -> tuple[Blueprint, Model]:
+    """Return the group's blueprint, and the first shard's model before any write is applied."""
+    origins = {p: first.origin for p, (first, *_) in writes.items() if isinstance(first, Snapshot)}
+    # The starting model is stored once, in the first shard.
+    if not origins or (config.model.start and 0 not in origins):
+        return Blueprint.starting(config)
+    origin = origins[min(origins)]
+    with fitting_the_configuration():
+        blueprint = Blueprint.resuming(config, origin.inherited, origin.start)
+    return blueprint, blueprint.build()
 
 
 def export(config: Config) -> Model:

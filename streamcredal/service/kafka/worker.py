@@ -71,7 +71,8 @@ class Worker(TransactionLoop):
             for p in new:
                 self._write_handed_over(p)
             self._write({p: (Output(), shards[p].progress.next_offset) for p in new})
-        log.info("Serving partitions %s; %d records learnt", owned, replica.model.n_learnt)
+        learnt, kind = replica.model.n_learnt, replica.model.kind
+        log.info("Serving partitions %s; %d records learnt; classifier %s", owned, learnt, kind)
 
     def _write_handed_over(self, p: int) -> None:
         """Write another group's cases. They count only once the shard's first snapshot follows."""

@@ -115,6 +115,25 @@ def test_every_worker_answers_from_what_all_have_learnt(deploy):
         return {(reply["partition"], reply["learnt"]) for reply in asked} == {(0, 500), (1, 500)}
 
     assert wait_until(both_know_all, 20)
+    assert all("classifier calibrated" in worker.log for worker in workers)
+
+
+def test_a_group_keeps_its_classifier_and_its_open_cases_across_a_restart(deploy):
+    service = deploy(partitions=2, records=RECORDS + '[model]\nclassifier = "ncc"')
+    X, y = mixed_stream(40, missing=0)
+    whole = messages_of(X, y)
+    service.send(message | {"score": None} for message in whole)
+    worker = service.fork()
+    service.read(at_least=40)
+    worker.leave()
+    service.configure(RECORDS)
+    service.send({"id": message["id"], "score": message["score"]} for message in whole)
+    service.fork()
+    assert sum(reply["event"] == "revision" for reply in service.read(at_least=80)) == 40
+    exported, expected = export(load_config(service.config)), sc.NaiveCredalClassifier()
+    expected.learn_many(X, y)
+    assert exported.kind == "ncc"
+    assert counts_by_name(exported, bins=False) == counts_by_name(expected, bins=False)
 
 
 def test_dead_letters_stay_out_of_logs_and_go_back_once_mended(deploy, cli):
