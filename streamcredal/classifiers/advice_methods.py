@@ -35,15 +35,12 @@ class AdviceMethods(HoldingCounts):
     def next_tests(self, x: Record, costs: TestCosts | None = None) -> list[NextTest]:
         """Rank the features that a record lacks, by how much each is expected to settle it.
 
-        With `costs` they are ranked by gain for each unit of cost. A test that is not named costs
-        1, and one that costs `math.inf` is left out. So is one whose result is a bound, such as
-        "<5": that counts as missing, but would only come back the same.
+        A number that is out of range is among them, to be measured again. With `costs` they are
+        ranked by gain for each unit of cost. A test that is not named costs 1, and one that costs
+        `math.inf` is left out.
         """
         counts = self._counts
         prices = next_tests.cost_of_each(counts, costs)
-        for name, value in x.items():
-            if name in counts.positions and counts.rules.is_censored(value):
-                prices[counts.positions[name]] = np.inf
         row = np.frombuffer(counts.pack(x)).reshape(-1, 1).copy()
         _, counsel = advice.run_advice(counts, row, prices, every_test=True)
         return next_tests.ranked(list(counts.positions), counsel.prospects[0], prices)

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.classifiers.bands import band_around
+from streamcredal.classifiers.bands import band_around, band_text
 from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
 from streamcredal.counts.counts import Counts
 from streamcredal.kernels import slots
 from streamcredal.kernels.inspection import inspect_record
 from streamcredal.kernels.reasons import CAUSES, FIRST_RANK
 from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import Vocabulary
 
@@ -83,6 +84,8 @@ def _findings(
     for k, f in enumerate(features):
         if (vocabulary := counts.vocabularies[f]) is None:
             bands[k] = band_around(values[k], lows[k], highs[k])
+            if type(given := x.get(names[f])) is str and is_censored(given):
+                values[k], bands[k] = given.strip(), band_text(lows[k], highs[k])
         else:
             values[k] = _as_given(vocabulary, x.get(names[f]))
     return list(map(Finding, map(names.__getitem__, features), values, bands, *figures, strengths))

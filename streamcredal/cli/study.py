@@ -76,7 +76,6 @@ def main(arguments: argparse.Namespace) -> None:
             whole.labels,
             baselines=arguments.baseline,
             groups=group,
-            censored=whole.censored,
             classes=table.classes,
             nominal_attributes=table.nominal,
             reading=table.rules,

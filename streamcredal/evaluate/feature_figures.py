@@ -7,9 +7,7 @@ import msgspec
 import numpy as np
 
 from streamcredal.classifiers.interface import NO_TEST, Answers, Batch, Model
-from streamcredal.evaluate.censored import Censored, advise_past_bounds
 from streamcredal.evaluate.statistics import Cases
-from streamcredal.schema.arrays import Ints
 
 
 class SettlingTest(msgspec.Struct):
@@ -23,19 +21,17 @@ class SettlingTest(msgspec.Struct):
 class FeatureFigures:
     """Sums over a study's splits."""
 
-    def __init__(self, censored: Censored) -> None:
-        self._censored = censored
+    def __init__(self) -> None:
         self._out_of_range = Counter[Any]()
         self._chances = defaultdict[Any, list[float]](list)
 
-    def add(self, model: Model, rows: Ints, tested: Batch, answers: Answers) -> None:
-        """Count a split's answers, which are to these rows of the table."""
+    def add(self, model: Model, tested: Batch, answers: Answers) -> None:
         counts = answers.out_of_range.sum(axis=0).tolist()
         self._out_of_range.update(dict(zip(answers.features, counts, strict=True)))
-        lacking = np.flatnonzero((answers.sets.sum(axis=1) > 1) & answers.missing.any(axis=1))
+        has_gaps = (answers.missing | answers.out_of_range).any(axis=1)
+        lacking = np.flatnonzero((answers.sets.sum(axis=1) > 1) & has_gaps)
         if len(lacking):
-            censored = {name: marks[rows[lacking]] for name, marks in self._censored.items()}
-            advice = advise_past_bounds(model, tested.take(lacking), censored)
+            advice = model.advise(tested.take(lacking))
             for test, chance in zip(advice.next_test.tolist(), advice.chance.tolist(), strict=True):
                 if test != NO_TEST:
                     self._chances[answers.features[test]].append(chance)

@@ -15,7 +15,6 @@ from streamcredal.evaluate.abstention import Baseline, Credal, baseline_figures,
 from streamcredal.evaluate.baselines import held_out
 from streamcredal.evaluate.baselines.choosing import contenders
 from streamcredal.evaluate.baselines.table import AS_IT_IS, StudyTable
-from streamcredal.evaluate.censored import Censored, censored_rows
 from streamcredal.evaluate.comparison import Comparison, HeldOut, compare
 from streamcredal.evaluate.curve import Curve, fresh_with_classes, indeterminacy_curve
 from streamcredal.evaluate.feature_figures import SettlingTest
@@ -102,7 +101,6 @@ def study(
     seed: int = 0,
     exponent: float = 0.8,
     orders: int = 10,
-    censored: Censored | None = None,
     **settings: Any,
 ) -> Study:
     """Compare the credal classifiers with naive Bayes and your own models, on held-out rows.
@@ -126,9 +124,6 @@ def study(
         The B with which naive Bayes's probabilities are also scored.
     orders
         How many orders the curve averages.
-    censored
-        For each feature, whether each row's result was a bound such as "<5". It is needed only
-        if `X` has gaps in place of the bounds.
     **settings
         Each goes to those of the two credal classifiers that have it. The NCC's defaults here are
         the paper's, `warm_up=0, guarded=False`.
@@ -159,8 +154,7 @@ def study(
 
     table = StudyTable(X, columns, labels, reader)
     theirs = {rival.name: held_out(rival, table, splits, seed) for rival in rivals}
-    censored = censored or censored_rows(reader, columns)
-    ours = own_answers(calibrated, ncc, columns, targets, splits, cases.labels, exponents, censored)
+    ours = own_answers(calibrated, ncc, columns, targets, splits, cases.labels, exponents)
     theirs[NAIVE_BAYES] = AS_IT_IS, ours.bayes[1.0]
     guesses = {name: found for name, (_, found) in theirs.items()}
     sizes = [len(split.test) for split in splits]

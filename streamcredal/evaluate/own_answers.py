@@ -8,7 +8,6 @@ import numpy as np
 from streamcredal.classifiers.interface import Model, Wanted
 from streamcredal.classifiers.recipes import Recipe
 from streamcredal.evaluate.abstention import Guesses
-from streamcredal.evaluate.censored import Censored
 from streamcredal.evaluate.feature_figures import FeatureFigures
 from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.splits import Split
@@ -31,11 +30,10 @@ def own_answers(
     splits: list[Split],
     labels: Ints,
     exponents: list[float],
-    censored: Censored,
 ) -> OwnAnswers:
     """Let copies of the two unlearnt models learn each split, and answer its tested rows."""
     sets, guesses, bayes = defaultdict(list), defaultdict(list), defaultdict(list)
-    features = FeatureFigures(censored)
+    features = FeatureFigures()
     for learn, test in splits:
         models = {"calibrated": calibrated.copy(), "ncc": ncc.copy()}
         learnt, tested = (columns.take(learn), targets.take(learn)), columns.take(test)
@@ -52,7 +50,7 @@ def own_answers(
             answers = model.run(batch, Wanted.REPLIES if kind == "calibrated" else Wanted.SETS)
             sets[kind].append(answers.sets)
             if kind == "calibrated":
-                features.add(model, test, batch, answers)
+                features.add(model, batch, answers)
         for b in exponents:
             model = recipe.updated("naive-bayes", exponent=b).build(state)
             bayes[b].append(_guesses(model, tested))

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from streamcredal.classifiers.interface import NO_TEST, Advice, Model
 from streamcredal.errors import InputError
-from streamcredal.evaluate.censored import advise_past_bounds, censored_rows
 from streamcredal.evaluate.runs import Run, require_counting
 from streamcredal.files import cell_types, headers
 from streamcredal.files.cell_types import number_column, text_column
@@ -68,8 +67,7 @@ class Scorer:
         return list(headers.unused_names(self.names, map(str, own)))
 
     def advise(self, chunk: Chunk) -> Advice:
-        batch = self.model.encode(chunk.features)
-        return advise_past_bounds(self.model, batch, chunk.censored, self._costs)
+        return self.model.advise(self.model.encode(chunk.features), self._costs)
 
     def columns(self, chunk: Chunk, advice: Advice) -> list[Any]:
         """Return an Arrow array for each of `names`."""
@@ -161,9 +159,7 @@ def score(
     features: Columns = model.split(named.to_native(), [])[0]
     no_labels = Factors([], np.full(len(own), -1))
     chunk = Chunk(features, no_labels, None, np.arange(len(own)))
-    advice = advise_past_bounds(
-        model, model.encode(features), censored_rows(model, features), costs
-    )
+    advice = scorer.advise(chunk)
     added = pa.table(scorer.columns(chunk, advice), scorer.names_beside(own.columns))
     series = nw.from_arrow(added, backend=own.implementation).iter_columns()
     return own.with_columns(*series).to_native()

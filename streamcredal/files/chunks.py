@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
     labels: Factors
     id_cells: Any  # the raw column, which few commands need to read; or None
     rows: Ints  # each record's place in the file, from 0
-    bounds: Mapping[Any, Factors] = {}  # the cells such as "<5", which are NaN among the features
+    bounds: Mapping[Any, Factors] = {}  # the cells such as "<5", which are coded among the features
 
     @property
     def censored(self) -> dict[Any, Bools]:

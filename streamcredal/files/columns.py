@@ -12,7 +12,7 @@ from streamcredal.files.notation import Notation
 from streamcredal.files.raw_columns import cell_error, distinct_cells, length_of, rows_by_value
 from streamcredal.files.source import RawChunk
 from streamcredal.schema.arrays import Floats
-from streamcredal.schema.censoring import are_bands, is_censored
+from streamcredal.schema.censoring import are_bands, bound_number, is_censored
 from streamcredal.schema.columns import Column, Columns, Factors
 from streamcredal.schema.values import is_missing, nominal_value, without_case
 from streamcredal.schema.vocabulary import Vocabulary
@@ -76,7 +76,7 @@ class NumericColumn:
         cells = distinct_cells(self.name, column)
         censored = list(map(self.notation.rules.is_censored, cells.values))
         numbers = [
-            np.nan if is_bound else self.notation.number(cell)
+            bound_number(self.notation.bound(cell)) if is_bound else self.notation.number(cell)
             for cell, is_bound in zip(cells.values, censored, strict=True)
         ]
         if None in numbers:
@@ -93,7 +93,7 @@ class NumericColumn:
         rows = np.array([*censored, False])[cells.indices]
         self.censored += int(rows.sum())
         places = np.cumsum(censored) - 1
-        bounds = list(compress(cells.values, censored))
+        bounds = list(map(self.notation.bound, compress(cells.values, censored)))
         return cleaned, Factors(bounds, np.where(rows, places[cells.indices], -1))
 
 
@@ -200,4 +200,4 @@ def censoring_notice(cleaners: Iterable[Cleaner]) -> str | None:
     ]
     if not counts:
         return None
-    return f"Censored values, such as <5, count as missing: {', '.join(counts)}."
+    return f"Censored values, such as <5, are read as bounds: {', '.join(counts)}."

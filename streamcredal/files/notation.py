@@ -76,6 +76,11 @@ class Notation:
             return cell.replace(",", ".")
         return cell
 
+    def bound(self, cell: str) -> str:
+        """Rewrite a bound such as ">1.000", which means another thing outside this file."""
+        is_ambiguous = self.decimal == "," and re.search(r"[.,]\d{3}(?!\d)", cell)
+        return cell.translate(str.maketrans(_OTHER)) if is_ambiguous else cell
+
     def number(self, cell: Any) -> float | None:
         """Return a cell's number, NaN if it is missing, or None if it is anything else."""
         if self.rules.is_missing(cell):

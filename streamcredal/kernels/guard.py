@@ -7,7 +7,7 @@ the leader. That average is a Kullback-Leibler divergence, from the counts at th
 import numpy as np
 
 from streamcredal.kernels.jit import slow_step, step
-from streamcredal.kernels.slots import Slots, is_unweighed
+from streamcredal.kernels.slots import Slots, is_bound, is_unweighed
 from streamcredal.kernels.table import MISTRUST, NO_SLOT, CountTable
 from streamcredal.kernels.terms import is_class
 from streamcredal.kernels.work import Work
@@ -110,7 +110,7 @@ def watch(table: CountTable, slots: Slots, label: int) -> None:
         feature.doubt = min(max(doubt, 1.0), _MOST_DOUBT)
         if feature.numeric:
             outgrown = feature.records > 2 * feature.records_at_cut
-            unsettled |= outgrown | (slots.trusted[f] == NO_SLOT)
+            unsettled |= outgrown or (slots.trusted[f] == NO_SLOT and not is_bound(slots.values[f]))
     progress.unsettled += unsettled
     if progress.unsettled >= progress.patience:
         progress.next_recut = progress.seen + 1

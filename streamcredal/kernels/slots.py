@@ -9,6 +9,7 @@ from streamcredal.kernels.intrinsics import pick
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.table import MISTRUST, NO_SLOT, UNSEEN_SLOT, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.censoring import ABOVE_MARK, BELOW_MARK, MARK_BITS
 from streamcredal.schema.vocabulary import UNSEEN
 
 # What became of a feature's value. UNWEIGHED is the zero of a rare key, which says next to nothing.
@@ -50,6 +51,23 @@ def is_far(feature: Structs, value: float) -> bool:
 
 
 @step
+def mark_of(value: float) -> int:
+    return int(np.float64(value).view(np.int64)) & MARK_BITS
+
+
+@step
+def is_bound(value: float) -> bool:
+    mark = mark_of(value)
+    return bool((mark == BELOW_MARK) | (mark == ABOVE_MARK))
+
+
+@step
+def is_vague(feature: Structs, value: float, slot: int) -> bool:
+    """Say whether a bound, such as "<5", allows numbers of more than one bin."""
+    return bool(slot != (feature.start if mark_of(value) == BELOW_MARK else feature.stop - 1))
+
+
+@step
 def is_unweighed(feature: Structs, value: float) -> bool:
     return bool(feature.rare & (value == 0))
 
@@ -62,7 +80,10 @@ def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
         present, doubtful = not math.isnan(value), feature.doubt > MISTRUST
         if feature.numeric:
             slot = first_at_least(table.cuts, feature.start, feature.stop, value)
-            doubtful |= (guarded & is_far(feature, value)) | is_unweighed(feature, value)
+            if is_bound(value):
+                doubtful |= is_vague(feature, value, slot)
+            else:
+                doubtful |= (guarded & is_far(feature, value)) | is_unweighed(feature, value)
             slots.even[f] = first_at_least(table.cuts, feature.stop, feature.end, value)
         elif value == UNSEEN:
             slot = UNSEEN_SLOT
@@ -80,6 +101,8 @@ def fate_of(table: CountTable, slots: Slots, f: int) -> int:
         return MISSING
     if is_unweighed(feature, slots.values[f]):
         return UNWEIGHED
+    if slots.trusted[f] == NO_SLOT and is_bound(slots.values[f]):
+        return MISSING if is_vague(feature, slots.values[f], slots.counted[f]) else DRIFTED
     if slots.trusted[f] == NO_SLOT:
         return OUT_OF_RANGE if is_far(feature, slots.values[f]) else DRIFTED
     return USED if feature.numeric or table.totals[slots.counted[f]] else NEVER_SEEN

@@ -11,7 +11,7 @@ from streamcredal.kernels.coverage import UNJUDGED, settle, widen
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.guard import keep_what_is_at_stake, watch
 from streamcredal.kernels.jit import long_kernel, step
-from streamcredal.kernels.slots import OUT_OF_RANGE, UNWEIGHED, fate_of, find_slots
+from streamcredal.kernels.slots import DRIFTED, OUT_OF_RANGE, fate_of, find_slots
 from streamcredal.kernels.table import NO_SLOT, Batch, CountTable
 from streamcredal.kernels.terms import count_classes, is_class
 from streamcredal.kernels.work import Work, new_work
@@ -81,7 +81,7 @@ def report_values(table: CountTable, work: Work, outputs: Outputs, i: int) -> No
     for f in range(len(table.features)):
         if work.slots.trusted[f] != work.slots.counted[f]:
             fate = fate_of(table, work.slots, f)
-            if fate != UNWEIGHED:
+            if fate in (OUT_OF_RANGE, DRIFTED):
                 outputs.set_aside[fate - OUT_OF_RANGE, f] += 1
     for f in range(outputs.fates.shape[1] if len(outputs.fates) else 0):
         outputs.fates[i, f] = fate_of(table, work.slots, f)

@@ -108,7 +108,7 @@ class ReadingRules:
         return False if are_bands(values) else None
 
     def number(self, feature: Hashable, value: object) -> float:
-        """Return a numeric feature's value as a float, NaN if it is missing or censored."""
+        """Return a numeric feature's value as a float: NaN if it is missing, or a bound's code."""
         return math.nan if self.marks_missing(value) else numeric_value(feature, value)
 
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from streamcredal.errors import InputError
-from streamcredal.schema.censoring import is_censored
+from streamcredal.schema.censoring import bound_number, is_censored
 
 Record = Mapping[Any, Any]
 
@@ -85,14 +85,16 @@ def read_number(value: object) -> float | None:
 
 
 def numeric_value(feature: Hashable, value: object) -> float:
-    """Return a numeric feature's value as a float, NaN if it is missing or censored."""
+    """Return a numeric feature's value as a float: NaN if it is missing, or a bound's code."""
     if isinstance(value, float) and not math.isinf(value):
         return float(value)
     number = read_number(value)
     if number is not None and math.isfinite(number):
         return number
-    if is_missing(value) or is_censored(value):
+    if is_missing(value):
         return math.nan
+    if is_censored(value):
+        return bound_number(str(value))
     if number is not None:
         raise not_finite(feature)
     if isinstance(plain(value), str | bool):

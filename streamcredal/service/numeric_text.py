@@ -35,7 +35,7 @@ def find_text(
 
 
 class NumericText:
-    """Clears such text from a stream of messages, and doubts a sender that has nothing else."""
+    """Clears unreadable text from messages, and doubts a sender that has nothing else."""
 
     def __init__(self, numeric: Sequence[str], rules: ReadingRules) -> None:
         self._numeric, self._rules = numeric, rules
@@ -43,12 +43,12 @@ class NumericText:
         self._unreadable = Counter[str]()
 
     def clear(self, fields: dict[str, Any]) -> tuple[Names, Names]:
-        """Set such features to None. Return the censored ones, and the unreadable ones."""
+        """Set the unreadable features to None. Return the censored ones, and those."""
         if not self._in_a_row and str not in map(type, map(fields.get, self._numeric)):
             return (), ()  # nearly every message
         censored, unreadable = find_text(fields, self._numeric, self._rules)
         self._judge_sender(fields, unreadable)
-        fields.update(dict.fromkeys(censored + unreadable))
+        fields.update(dict.fromkeys(unreadable))
         return censored, unreadable
 
     def _judge_sender(self, fields: dict[str, Any], unreadable: Names) -> None:

@@ -17,4 +17,4 @@ def test_censored_rows_follow_their_records(tmp_path):
     assert np.flatnonzero(whole.censored["x"]).tolist() == [3, 5]
     (mixed,) = shuffled(whole, 1)
     assert sorted(mixed.rows[mixed.censored["x"]]) == [3, 5]
-    assert np.isnan(mixed.features.columns["x"][mixed.censored["x"]]).all()
+    assert sorted(mixed.features.columns["x"][mixed.censored["x"]].round()) == [5, 9]

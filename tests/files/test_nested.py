@@ -56,13 +56,5 @@ def test_init_finds_the_paths(tmp_path, cli, target):
     }
     assert set(records["numeric"]) == {"age", "patient_age", "glu", "it's", "8480-6", "8462-4"}
     direct = answers(config, sample.read_text())
-    assert [id for id, *_, missing in direct if missing] == [
-        "p0",
-        "p3",
-        "p10",
-        "p20",
-        "p30",
-        "p40",
-        "p50",
-    ]
+    assert [id for id, *_, missing in direct if missing] == [f"p{i}" for i in range(0, 60, 10)]
     assert answers(config, cli("replay", sample, config, "--stdout")) == direct

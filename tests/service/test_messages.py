@@ -105,7 +105,7 @@ def test_text_in_a_numeric_feature_is_named(configure):
     read = reading(configure('missing = ["<0"]'))
     case = read({"id": 1, "age": "≥ 90", "score": "haemolysed", "site": "<35", "diagnosis": "AD"})
     assert (case.censored, case.unreadable) == (("age",), ("score",))
-    assert [case.fields[name] for name in ("age", "score", "site")] == [None, None, "<35"]
+    assert [case.fields[name] for name in ("age", "score", "site")] == ["≥ 90", None, "<35"]
     case = read({"id": 1, "age": "70", "score": "<0"})
     assert (case.censored, case.unreadable, case.fields["age"]) == ((), (), "70")
     case = read({"id": 1, "age": "<5", "diagnosis": "AD"})

@@ -77,7 +77,7 @@ class Responder:
 
     def _answer(self, model: Model, record: dict[str, Any]) -> Answer:
         censored, unreadable = find_text(record, self._numeric, model.rules)
-        record = record | dict.fromkeys(censored + unreadable)
+        record = record | dict.fromkeys(unreadable)
         answers = model.run(model.join([model.encode_one(record)], [NO_LABEL]), Wanted.REPLIES)
         explanation = model.explain_one(record) if model.explains else Explanation([], [], [])
         known = model.rules.not_features.union(answers.features)
