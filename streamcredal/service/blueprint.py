@@ -43,7 +43,8 @@ class Blueprint:
             nominal_attributes=records.nominal,
             reading=replace(rules, ignore=[n for n in rules.ignore if n not in records.features]),
         )
-        self.inherited = inherited or Recipe(self.recipe.kind)  # stored, so that the kind lasts
+        # A group stores this, so that its kind lasts.
+        self.inherited: Recipe | None = inherited or Recipe(self.recipe.kind)
         model = self.build()
         self.digest = digest_of([records, model.kind, model.settings])
 

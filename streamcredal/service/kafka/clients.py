@@ -1,7 +1,7 @@
 """kafka-python's clients, with the defaults that would break the guarantees overridden."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ from kafka.protocol.consumer import OffsetSpec
 from streamcredal.errors import InputError, ServiceError
 from streamcredal.service.config.kafka import Kafka
 from streamcredal.service.kafka.client_log import set_client_log
-from streamcredal.service.kafka.internals import AdminClient, Consumer, Producer
+from streamcredal.service.kafka.internals import AdminClient, Consumer, KeyAndValue, Producer
 from streamcredal.service.kafka.refused_sends import raise_if_refused
 
 LARGEST_MESSAGE = 2**22  # in the topics made here: room for a 1 MiB message in a dead letter
@@ -172,29 +172,28 @@ class Outbox:
         self._unconfirmed: list[tuple[str, list[Any]]] = []
 
     def send(
-        self,
-        topic: str,
-        messages: Iterable[tuple[bytes | None, bytes | None]],
-        partition: int | None = None,
-    ) -> list[Any]:
-        """Send (key, value) pairs, by default to their keys' partitions. Return their futures."""
-        producer, place = self._producer, TopicPartition(topic, partition)
+        self, topic: str, messages: Sequence[KeyAndValue], partition: int | None = None
+    ) -> Any:
+        """Send messages, by default to their keys' partitions. Return the first one's future."""
+        if not messages:
+            return None
+        producer = self._producer
         futures: list[Any] = []
         self._unconfirmed.append((topic, futures))
         try:
             if partition is None:
                 futures.extend(producer.send(topic, value, key) for key, value in messages)
             else:
-                futures.extend(producer.send_to(place, key, value) for key, value in messages)
+                futures.extend(producer.send_to(TopicPartition(topic, partition), messages))
         except KafkaError as error:  # it may only be the echo of an earlier send's
             raise_if_refused([*self._failures(), (topic, error)])
             raise
-        return futures
+        return futures[0]
 
     def confirm(self) -> None:
         """Wait for the sends, and raise if one failed: a commit can return normally after that."""
         try:
-            if any(futures for _, futures in self._unconfirmed):
+            if self._unconfirmed:
                 self._producer.flush(self._patience)
         finally:
             failures = self._failures()

@@ -1,7 +1,7 @@
 """Forwarding the source topics to the records topic, exactly once."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -67,8 +67,11 @@ class Forwarder(TransactionLoop):
         records, letters = self._topics["records"], self._topics["dead_letters"]
         producer = self._begin()
         for source, translated in done.items():
+            by_partition = defaultdict(list)
             for key, value in translated.messages:
-                producer.send(records.name, [(key, value)], partition_for(key, records.partitions))
+                by_partition[partition_for(key, records.partitions)].append((key, value))
+            for partition, messages in by_partition.items():
+                producer.send(records.name, messages, partition)
             refused = [(d.reason.encode(), msgspec.json.encode(d)) for d in translated.dead_letters]
             producer.send(letters.name, refused, source.partition % letters.partitions)
         self._commit({p: OffsetAndMetadata(offset) for p, offset in offsets.items()})

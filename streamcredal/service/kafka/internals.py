@@ -4,11 +4,15 @@ pyproject.toml bounds its version for the sake of this file, and test_internals.
 these names moves.
 """
 
+import time
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaError, for_code
+
+KeyAndValue = tuple[bytes | None, bytes | None]
 
 
 class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
@@ -39,14 +43,30 @@ class Producer(KafkaProducer):  # type: ignore[misc]
         # A flush fails with UnknownError if a batch that is too large is split, hiding the cause.
         self._sender._can_split = lambda *_: False
 
-    def send_to(self, place: TopicPartition, key: bytes | None, value: bytes | None) -> Any:
-        """Send to a given partition, in half the time that `send` takes.
+    def send_to(self, place: TopicPartition, messages: Sequence[KeyAndValue]) -> Iterator[Any]:
+        """Send to one partition, and give a future for the first message of each batch.
 
-        `send` checks the topic, the partition, the size and the transaction. A message that fits
-        in the batch that an earlier one has opened needs none of that again.
+        A batch is written whole or not at all, so the rest need no futures. Nor do they need the
+        checks of the topic, the size and the transaction, which take most of the time of `send`.
         """
-        future = self._accumulator.append(place, None, key, value, [], abort_on_new_batch=True)[0]
-        return future or self.send(place.topic, value, key, None, place.partition)
+        sent = 0
+        while sent < len(messages):
+            key, value = messages[sent]
+            yield self.send(place.topic, value, key, None, place.partition)
+            sent = self._fill_batch(place, messages, sent + 1)
+
+    def _fill_batch(
+        self, place: TopicPartition, messages: Sequence[KeyAndValue], first: int
+    ) -> int:
+        """Add messages to the latest one's batch, and return the index of the first left over."""
+        with self._accumulator._tp_lock(place):
+            if not (unsent := self._accumulator._batches[place]):
+                return first
+            append, now = unsent[-1].records.append, int(time.time() * 1000)
+            for index in range(first, len(messages)):
+                if append(now, *messages[index]) is None:  # it is full, or was tried already
+                    return index
+        return len(messages)
 
     def close(self, *arguments: Any, **options: Any) -> None:
         try:

@@ -134,21 +134,21 @@ class Worker(TransactionLoop):
 
     def _write(self, done: dict[int, tuple[Output, int]]) -> None:
         """Write replies, dead letters, waiting records, state and offsets, or none of them."""
-        producer, logs = self._begin(), self._state.replica.logs
+        producer, logs, ledgers = self._begin(), self._state.replica.logs, self._state.ledgers
         entries, snapshots = {}, {}
         for p, (output, next_offset) in done.items():
             self._send_answers(producer, p, output)
             change, snapshot = self._state_records(p, output, next_offset)
-            entries[p] = self._send(producer, "waiting", p, self._state.ledgers[p].writes.items())
-            self._state.ledgers[p].writes.clear()
+            entries[p] = self._send(producer, "waiting", p, list(ledgers[p].writes.items()))
             self._send(producer, "state", p, change)
             snapshots[p] = self._send(producer, "state", p, snapshot)
         producer.confirm()
         for p in done:
             if entries[p]:
-                self._state.ledgers[p].position = entries[p][-1].value.offset + 1
+                ledgers[p].position = entries[p].value.offset + len(ledgers[p].writes)
+                ledgers[p].writes.clear()
             if snapshots[p]:
-                logs[p].snapshot_offset = snapshots[p][0].value.offset
+                logs[p].snapshot_offset = snapshots[p].value.offset
         self._commit(dict(map(self._noted_offset, done)))
         for p, (output, _) in done.items():
             self._report(p, output)
@@ -170,14 +170,14 @@ class Worker(TransactionLoop):
             self._begin()
             self._end_transaction(dict(map(self._noted_offset, lacking)))
 
-    def _send(self, producer: TransactionalProducer, role: str, p: int, records: Any) -> list[Any]:
+    def _send(self, producer: TransactionalProducer, role: str, p: int, records: list[Any]) -> Any:
         topic = self._topics[role]
         return producer.send(topic.name, records, p % topic.partitions)
 
     def _send_answers(self, producer: TransactionalProducer, p: int, output: Output) -> None:
         encode = msgspec.json.encode
-        replies = ((key.encode(), encode(reply)) for key, reply in output.replies)
-        letters = ((letter.reason.encode(), encode(letter)) for letter in output.dead_letters)
+        replies = [(key.encode(), encode(reply)) for key, reply in output.replies]
+        letters = [(letter.reason.encode(), encode(letter)) for letter in output.dead_letters]
         self._send(producer, "predictions", p, replies)
         self._send(producer, "dead_letters", p, letters)
 

@@ -74,15 +74,15 @@ def arm(step, after_commits, name="SIGKILL"):
 
         setattr(Producer, method, patched)
 
-    def sent(place, key, _):
-        return (
-            "sent part of a snapshot"
-            if key.startswith(b"snapshot")
-            else f"sent {place.topic.split('.')[-1]}"
-        )
+    def send_to(producer, place, messages, original=Producer.send_to):
+        is_snapshot = messages[0][0].startswith(b"snapshot")
+        sent = "part of a snapshot" if is_snapshot else place.topic.split(".")[-1]
+        yield from original(producer, place, messages[:1])
+        reached(producer, f"sent {sent}")
+        yield from original(producer, place, messages[1:])
 
     after("begin_transaction", lambda: "begun")
-    after("send_to", sent)
+    Producer.send_to = send_to
     after("flush", lambda *_: "flushed")
     after("send_offsets_to_transaction", lambda *_: "sent offsets")
     after("commit_transaction", lambda: "committed")
