@@ -9,7 +9,7 @@ from benchmarks.harness import heading, row
 from benchmarks.services import committed, cpu_seconds, labelled, new_broker, produce, send
 from streamcredal.service import load_config
 from streamcredal.service.kafka.clients import connect
-from streamcredal.service.kafka.state_topic import committed_replica
+from streamcredal.service.kafka.exporting import committed_replica
 from tests.deployment import wait_until
 
 BURSTS, BURST_GAP_SECONDS = 16, 0.3

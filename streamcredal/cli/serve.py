@@ -25,7 +25,6 @@ def main(arguments: argparse.Namespace) -> None:
         from streamcredal.service.processor import relax_garbage_collector
         from streamcredal.service.stdio import serve_stdio
 
-        config.check_paths()
         relax_garbage_collector()
         serve_stdio(config, sys.stdin.buffer, sys.stdout.buffer)  # type: ignore[arg-type]
     else:

@@ -129,4 +129,8 @@ def start_checksum(config: Config) -> str | None:
     """Identify the starting model. None means that its file is not on this machine."""
     if config.model.start is None or not Path(config.model.start).exists():
         return None
-    return hashlib.sha256(Path(config.model.start).read_bytes()).hexdigest()
+    return checksum(config.model.start)
+
+
+def checksum(model_path: str) -> str:
+    return hashlib.sha256(Path(model_path).read_bytes()).hexdigest()

@@ -1,6 +1,5 @@
 """Handing a group's cases on to a new group, in a file beside the exported model."""
 
-import hashlib
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from streamcredal.atomic import replacing
 from streamcredal.classifiers.interface import CountDelta
 from streamcredal.errors import ServiceError
-from streamcredal.service.blueprint import Blueprint, start_checksum
+from streamcredal.service.blueprint import Blueprint, checksum, start_checksum
 from streamcredal.service.coding import Coder
 from streamcredal.service.config import Config
 from streamcredal.service.ledger import (
@@ -51,7 +50,7 @@ class Handover(msgspec.Struct):
         return cls(dict(waiting), dict(kept), np.concatenate(pairs)[order].tobytes())
 
     def save(self, model_path: str) -> None:
-        self.model = hashlib.sha256(Path(model_path).read_bytes()).hexdigest()
+        self.model = checksum(model_path)
         with replacing(cases_path(model_path)) as file:
             file.write(_SIGNATURE + zlib.compress(msgspec.msgpack.encode(self), 1))
 

@@ -75,7 +75,7 @@ class Case(msgspec.Struct, gc=False):
     is_label_alone: bool  # it has a label, and no feature with a value
     retract: bool
     censored: tuple[str, ...] = ()  # numeric features sent as a bound, such as "<5"
-    unreadable: tuple[str, ...] = ()  # or as other text. Both are None in `fields`
+    unreadable: tuple[str, ...] = ()  # or as other text, which is None in `fields`
 
 
 class Reader:
@@ -199,6 +199,10 @@ class DeadLetter(msgspec.Struct, tag="dead_letter", tag_field="event", omit_defa
         else:
             letter.message_base64 = base64.b64encode(raw[: most - len(key)]).decode()
         return letter
+
+    def encoded(self) -> tuple[bytes, bytes]:
+        """Return the letter's own key and value."""
+        return self.reason.encode(), msgspec.json.encode(self)
 
     def original(self) -> tuple[bytes | None, bytes | None]:
         """Return the refused message's key and value."""

@@ -102,14 +102,10 @@ class _Intake:
             self._remover.retract(self._merger.with_derived(case, None)[0], offset)
             self._waiting = len(self._ledger.waiting)
             return
-        ledger, key, id_hash = self._ledger, case.key, hash64(case.key)
-        stored = ledger.find(key) if key in ledger.waiting or key in ledger.kept else None
-        derived = None
+        ledger, id_hash = self._ledger, hash64(case.key)
+        stored, derived = ledger.find(case.key), None
         if self._derives:
             case, derived = self._merger.with_derived(case, stored)
-        if stored is None and id_hash not in ledger.learnt and not case.is_label_alone:
-            self._add_new(case, offset, id_hash, derived)
-            return
         self._check(case, stored, ledger.learnt.get(id_hash))
         has_results = stored is not None and not stored.is_early_label
         if case.is_label_alone and not has_results and (stored or not case.has_features):
@@ -155,28 +151,6 @@ class _Intake:
         source = answerer.partition, offset, self._waiting, answerer.config
         answerer.reply(case.key, EarlyLabel(case.id, label, *source))
 
-    def _add_new(self, case: Case, offset: int, id_hash: int, derived: list[str] | None) -> None:
-        """Do as `_add` does, but more quickly, for the first results under an id."""
-        results = self._merger.merge(None, case, derived)
-        row, left_out = self._encode(results, case.label)
-        to_store = extras = None
-        if case.label == NO_LABEL or self._stays_stored(results):
-            to_store = StoredCase.after(None, results, case.id, self._now)
-        self._waiting += case.label == NO_LABEL
-        if to_store or left_out or case.censored or case.unreadable or self._advises:
-            extras = Extras(to_store, left_out=left_out)
-            if self._advises:
-                self._advise(extras, results)
-        self._may_be_behind |= case.label != NO_LABEL
-        self._answerer.add(Queued(case, offset, row, id_hash, self._waiting, None, extras))
-
-    def _encode(self, results: Results, label: int) -> tuple[bytes, list[str]]:
-        """Code a case's record, and take out of it the values that the model has no room for."""
-        row, left_out = self._coder.encode(results.record, label)
-        for name in left_out:
-            del results.record[name]
-        return row, left_out
-
     def _stays_stored(self, results: Results) -> bool:
         """Say whether a case is stored after it is learnt."""
         return self._keeps_all or (self._limits.open_days > 0 and not self._merger.is_full(results))
@@ -192,7 +166,9 @@ class _Intake:
         case.censored, case.unreadable = tuple(results.censored), tuple(results.unreadable)
         if id_hash in ledger.learnt:
             self._remover.refuse_if_retracted(case, self._merger.is_whole(case), results.record)
-        row, left_out = self._encode(results, label)
+        row, left_out = self._coder.encode(results.record, label)
+        for name in left_out:
+            del results.record[name]
         is_unchanged = stored is not None and stored.has(results)
         is_revision = case.key in ledger.kept
         issued: list[Any] | None = None
@@ -211,10 +187,12 @@ class _Intake:
                 self._waiting -= not is_revision
                 ledger.close(case.key)
         to_store = StoredCase.after(stored, results, case.id, self._now) if is_stored else None
-        waited = None if is_revision or issued is None else stored
-        extras = Extras(to_store, is_revision, left_out=left_out, waited=waited)
-        if self._advises and (is_revision or issued is None):
-            self._advise(extras, results)
+        extras = None
+        if stored or to_store or left_out or case.censored or case.unreadable or self._advises:
+            waited = None if is_revision or issued is None else stored
+            extras = Extras(to_store, is_revision, left_out=left_out, waited=waited)
+            if self._advises and waited is None:
+                self._advise(extras, results)
         self._may_be_behind |= label != NO_LABEL
         self._answerer.add(Queued(case, offset, row, id_hash, self._waiting, issued, extras))
 

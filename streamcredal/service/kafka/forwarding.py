@@ -5,14 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 from kafka import OffsetAndMetadata
 
 from streamcredal.errors import MAX_MESSAGE_BYTES, ServiceError
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
 from streamcredal.service.kafka.clients import LARGEST_MESSAGE, Clients, partition_for
-from streamcredal.service.kafka.source_topics import existing, wait_for_sources
 from streamcredal.service.kafka.transactions import TransactionLoop
 from streamcredal.service.kafka.watchdog import Vitals
 from streamcredal.service.sources import Translated, Translator
@@ -31,7 +29,10 @@ class Forwarder(TransactionLoop):
         translators: Mapping[str, Translator],
     ) -> None:
         self._translators = translators
-        self._sources = wait_for_sources(clients, list(translators), vitals.still_wanted)
+        found = topics.existing_soon(clients, translators, vitals.still_wanted)
+        self._sources = {topic.name: topic for topic in found}
+        if absent := [name for name in translators if name not in self._sources]:
+            raise ServiceError(f"the source topic {absent[0]} does not exist; check its name")
         # With a state topic, a missing records topic is a loss that a new one would hide.
         if not topics.describe(clients, "records", "state"):
             partitions = max(source.partitions for source in self._sources.values())
@@ -59,9 +60,7 @@ class Forwarder(TransactionLoop):
             self._write(done, {p: messages[-1].offset + 1 for p, messages in polled.items()})
 
     def _housekeep(self, partitions: list[Any]) -> None:
-        positions = self._positions(partitions)
-        ends = self._clients.offsets(partitions, end=True)
-        self._vitals.lag = sum(max(ends[p] - positions[p], 0) for p in partitions)
+        self._note_lag(self._positions(partitions))
 
     def _write(self, done: dict[Any, Translated], offsets: dict[Any, int]) -> None:
         records, letters = self._topics["records"], self._topics["dead_letters"]
@@ -72,7 +71,7 @@ class Forwarder(TransactionLoop):
                 by_partition[partition_for(key, records.partitions)].append((key, value))
             for partition, messages in by_partition.items():
                 producer.send(records.name, messages, partition)
-            refused = [(d.reason.encode(), msgspec.json.encode(d)) for d in translated.dead_letters]
+            refused = [letter.encoded() for letter in translated.dead_letters]
             producer.send(letters.name, refused, source.partition % letters.partitions)
         self._commit({p: OffsetAndMetadata(offset) for p, offset in offsets.items()})
         for source, translated in done.items():
@@ -88,7 +87,7 @@ class Forwarder(TransactionLoop):
 
     def _check_topics(self) -> None:
         topics.check_unchanged(self._clients, self._topics)
-        now = existing(self._clients, self._sources)
+        now = {topic.name: topic for topic in topics.existing(self._clients, *self._sources)}
         for name, source in self._sources.items():
             if name not in now:
                 topics.check_not_deleted(self._clients, source)

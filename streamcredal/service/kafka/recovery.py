@@ -106,7 +106,9 @@ class Recovery:
         )
         for p, ledger in ledgers.items():
             if not shards[p].progress.describes(ledger):
-                self._check_still_owned(p)
+                # A worker that stalled between the two reads may have seen its successor's writes.
+                if self.replica.was_overtaken(self._clients, [p]):
+                    raise RebalanceInProgressError
                 raise topics.state_lost(self._clients, "does not match the state topic", "waiting")
         return ledgers | self._take_over(new) if new else ledgers
 
@@ -124,12 +126,6 @@ class Recovery:
             replica.blueprint.apply(delta, replica.shards[p].model)
         replica.sum_shards()
         return ledgers
-
-    def _check_still_owned(self, p: int) -> None:
-        """A worker that stalled between the two reads may have seen its successor's writes."""
-        again = Replica(self._config, self._clients, self._state_reader, self._topics["state"])
-        if again.shards[p].progress.sequence != self.replica.shards[p].progress.sequence:
-            raise RebalanceInProgressError
 
 
 def read_ledgers(

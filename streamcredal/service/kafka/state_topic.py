@@ -22,7 +22,7 @@ from streamcredal.replies import ModelVersion
 from streamcredal.service.blueprint import Blueprint
 from streamcredal.service.config import Config
 from streamcredal.service.kafka import topics
-from streamcredal.service.kafka.clients import Clients, connect, partitions_of
+from streamcredal.service.kafka.clients import Clients, partitions_of
 from streamcredal.service.kafka.offset_notes import OffsetNote
 from streamcredal.service.shards import (
     Change,
@@ -161,9 +161,9 @@ class Replica:
         if self._apply(self._writes(records, from_start=False), self.model):
             self.sum_shards()
 
-    def was_overtaken(self, clients: Clients) -> bool:
-        """Say whether a shard has moved on since it was read. It cannot `follow` after this."""
-        partitions = partitions_of(self._topic.name, range(len(self.shards)))
+    def was_overtaken(self, clients: Clients, shards: Iterable[int]) -> bool:
+        """Say whether any of these moved on after it was read. It cannot `follow` after this."""
+        partitions = partitions_of(self._topic.name, shards)
         starts = {partition: self._consumer.position(partition) for partition in partitions}
         writes = self._writes(clients.read_to_end(self._consumer, starts), from_start=False)
         return any(later[-1].progress != self.shards[p].progress for p, later in writes.items())
@@ -225,21 +225,3 @@ def _beginning(config: Config, writes: dict[int, list[Write]]) -> tuple[Blueprin
     with fitting_the_configuration():
         blueprint = Blueprint.resuming(config, origin.inherited, origin.start)
     return blueprint, blueprint.build()
-
-
-def export(config: Config) -> Model:
-    """Return the service's model as last committed, without disturbing the workers."""
-    with connect(config.kafka) as clients:
-        return committed_replica(config, clients).model
-
-
-def committed_replica(config: Config, clients: Clients) -> Replica:
-    """Read the state once, with its model fit to be saved."""
-    replica = Replica(config, clients, clients.consumer(), topics.require(clients, "state"))
-    if not any(shard.origin for shard in replica.shards):
-        raise ServiceError(f"the state topic {config.kafka.topic('state')} holds no model")
-    for p, offset in replica.group_offsets.items():
-        if offset.offset > replica.shards[p].progress.next_offset:
-            raise topics.state_lost(clients, "is behind the group's offsets")
-    replica.take_lowest_account()
-    return replica

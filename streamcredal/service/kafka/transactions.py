@@ -195,6 +195,10 @@ class TransactionLoop(ABC):
             raise errors.RebalanceInProgressError
         return {p: self._consumer.position(p, 1000) or 0 for p in partitions}
 
+    def _note_lag(self, positions: dict[Any, int]) -> None:
+        ends = self._clients.offsets(positions, end=True)
+        self._vitals.lag = sum(max(ends[p] - at, 0) for p, at in positions.items())
+
     def _has_read_all(self, partitions: list[Any]) -> bool:
         ends = self._consumer.end_offsets(partitions, timeout_ms=5000) if partitions else {}
         return all(place >= ends[p] for p, place in self._positions(partitions).items())

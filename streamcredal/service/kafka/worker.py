@@ -55,7 +55,7 @@ class Worker(TransactionLoop):
 
     def _process(self, polled: dict[Any, list[Any]]) -> None:
         self._follow()
-        self._work({p.partition: records for p, records in polled.items()})
+        self._work({p.partition: (batch, batch[-1].offset + 1) for p, batch in polled.items()})
 
     def _restore(self, partitions: list[Any]) -> None:
         owned = [source.partition for source in partitions]
@@ -93,11 +93,11 @@ class Worker(TransactionLoop):
                 raise KafkaError("a gap in the state topic") from None
             self._followed = time.monotonic()
 
-    def _work(self, batches: dict[int, list[Any]], positions: dict[int, int] | None = None) -> None:
-        """Process each partition's messages, and commit if anything came of them."""
+    def _work(self, batches: dict[int, tuple[list[Any], int]]) -> None:
+        """Process each partition's messages up to an offset, and commit what came of them."""
         replica, done, now = self._state.replica, {}, time.time()
         self._processor.model = replica.model
-        for p, messages in batches.items():
+        for p, (messages, offset) in batches.items():
             shard = replica.shards[p]
             replica.model.account = shard.model.account
             ledger, self._processor.version = self._state.ledgers[p], replica.version(p)
@@ -109,7 +109,6 @@ class Worker(TransactionLoop):
             if shard.model is not replica.model:
                 for delta in output.deltas:
                     replica.blueprint.apply(delta, shard.model)
-            offset = messages[-1].offset + 1 if messages else (positions or {})[p]
             if (
                 output.replies
                 or output.ids
@@ -123,12 +122,10 @@ class Worker(TransactionLoop):
 
     def _housekeep(self, partitions: list[Any]) -> None:
         """Expire waiting records, write the snapshots that are due, and update the metrics."""
-        owned = {source.partition: source for source in partitions}
         # Past a sender's transaction markers too, or their deletion would look like lost records.
-        positions = {p: self._consumer.position(owned[p], 1000) or 0 for p in owned}
-        self._work({p: [] for p in owned}, positions)
-        ends = self._clients.offsets(owned.values(), end=True)
-        self._vitals.lag = sum(max(ends[owned[p]] - positions[p], 0) for p in owned)
+        positions = self._positions(partitions)
+        self._work({source.partition: ([], at) for source, at in positions.items()})
+        self._note_lag(positions)
         self._vitals.waiting = sum(len(ledger.waiting) for ledger in self._state.ledgers.values())
         self._vitals.learnt = self._state.replica.model.n_learnt
 
@@ -175,9 +172,8 @@ class Worker(TransactionLoop):
         return producer.send(topic.name, records, p % topic.partitions)
 
     def _send_answers(self, producer: TransactionalProducer, p: int, output: Output) -> None:
-        encode = msgspec.json.encode
-        replies = [(key.encode(), encode(reply)) for key, reply in output.replies]
-        letters = [(letter.reason.encode(), encode(letter)) for letter in output.dead_letters]
+        replies = [(key.encode(), msgspec.json.encode(reply)) for key, reply in output.replies]
+        letters = [letter.encoded() for letter in output.dead_letters]
         self._send(producer, "predictions", p, replies)
         self._send(producer, "dead_letters", p, letters)
 

@@ -2,10 +2,12 @@
 
 import pytest
 from kafka import KafkaProducer, TopicPartition
+from kafka.errors import RebalanceInProgressError
 
 from scripts.kafka_broker import free_port
 from streamcredal.service import load_config
-from streamcredal.service.kafka import export
+from streamcredal.service.kafka import export, recovery, topics
+from streamcredal.service.kafka.clients import connect
 from tests.deployment import RECORDS, Deployment, messages_of
 from tests.samples import counts_by_name, mixed_stream
 
@@ -49,6 +51,22 @@ def test_a_deleted_waiting_topic(running):
     worker.leave()
     service.admin.delete_topics([f"{service.name}.waiting"])
     assert "waiting does not match the state topic" in service.fork().last_words()
+
+
+def test_a_worker_overtaken_during_its_restore_does_not_report_a_loss(running, monkeypatch):
+    service, _ = running
+    config, read_ledgers = load_config(service.config), recovery.read_ledgers
+
+    def read_after_its_successor_wrote(*arguments):
+        service.send([{"id": "waits too", "age": 70}])
+        service.read(at_least=32)
+        return read_ledgers(*arguments)
+
+    monkeypatch.setattr(recovery, "read_ledgers", read_after_its_successor_wrote)
+    with connect(config.kafka) as clients:
+        known = topics.prepare(clients, lambda: True)
+        with pytest.raises(RebalanceInProgressError):
+            recovery.Recovery(config, clients, known, lambda: None).restore([0])
 
 
 def test_a_changed_partition_count(running):
