@@ -10,7 +10,15 @@ import psutil
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from benchmarks.harness import VERSUS, heading, row, versus
-from benchmarks.services import committed, labelled, labelled_late, new_broker, send, written
+from benchmarks.services import (
+    committed,
+    complete,
+    labelled,
+    labelled_late,
+    new_broker,
+    send,
+    written,
+)
 from scripts.kafka_broker import free_port
 from tests.deployment import wait_until
 
@@ -106,17 +114,20 @@ def main():
     with new_broker() as deployed:
         heading("One worker on Kafka, in messages a second", *VERSUS)
         idle_peer = "a transactional loop that sends as many and does nothing"
-        for partitions in (1, 6):
+        for path, messages, partitions, peer in (
+            ("complete labelled records, 1 partition", complete, 1, idle_peer),
+            ("complete labelled records, 6 partitions", complete, 6, idle_peer),
+            ("labelled, 60% stay open, 6 partitions", labelled, 6, "that loop, storing none"),
+        ):
             with deployed(partitions) as service:
-                send(service, labelled(MESSAGES))
+                send(service, messages(MESSAGES))
                 usual = loop_rate(service, "usual", partitions, 15_000)
                 idle, ours = (
                     loop_rate(service, "idle", partitions),
                     worker_rate(service, partitions),
                 )
-            path = f"labelled records, {partitions} partition{'s' * (partitions > 1)}"
             versus(path, ours, "kafka-python, json and GaussianNB", usual)
-            versus(path, ours, idle_peer, idle)
+            versus(path, ours, peer, idle)
         with deployed(6) as service:
             send(service, labelled_late(MESSAGES // 2))
             idle = loop_rate(service, "idle", 6, sends=2)  # a reply, and a waiting case or its end

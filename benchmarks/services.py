@@ -25,15 +25,20 @@ LABEL_DELAY = 10_000  # cases; more than a poll holds, so that each is really st
 
 
 @cache
-def _stream():
-    return records(*numeric_table(20_000))
+def _stream(missing):
+    return records(*numeric_table(20_000, missing=missing))
 
 
-def labelled(count, first=0):
-    stream = _stream()
+def labelled(count, first=0, missing=0.05):
+    """With a twentieth of the values missing, three cases in five lack one and stay open."""
+    stream = _stream(missing)
     for i in range(first, first + count):
         x, y = stream[i % len(stream)]
         yield {"id": i, **x, "label": y}
+
+
+def complete(count):
+    return labelled(count, missing=0)
 
 
 def labelled_late(cases):

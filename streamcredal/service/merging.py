@@ -1,6 +1,5 @@
 """Adding a message's results to those that its case already has."""
 
-from collections.abc import Set
 from typing import Any
 
 import msgspec
@@ -36,11 +35,8 @@ class Merger:
         return results.record.keys() >= self._features
 
     def is_full(self, results: Results) -> bool:
-        """Say whether a case has no result left to wait for."""
-        answered: Set[str] = results.record.keys()
-        if results.censored or results.unreadable:
-            answered |= {*results.censored, *results.unreadable}
-        return answered >= self._features and results.inputs.keys() >= self._inputs
+        """Say whether a case has no result left to wait for. An unreadable one may be repeated."""
+        return self.has_every_value(results) and results.inputs.keys() >= self._inputs
 
     def with_derived(self, case: Case, earlier: Results | None) -> tuple[Case, list[str] | None]:
         """Add the derived features to a message, and name them if they were derived afresh."""

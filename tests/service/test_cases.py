@@ -50,7 +50,9 @@ def test_a_late_label_is_judged_by_the_answer_to_the_latest_results(service):
     assert outcome["set"] == latest["set"] != first["set"]
 
 
-@pytest.mark.parametrize("first", [WHOLE, {k: v for k, v in WHOLE.items() if v is not None}])
+@pytest.mark.parametrize(
+    "first", [WHOLE, WHOLE | {"score": "pending"}, {k: v for k, v in WHOLE.items() if k != "score"}]
+)
 def test_a_result_may_follow_a_first_message_that_has_the_label(service, first):
     service(first)
     service.restart()
