@@ -87,7 +87,10 @@ class Responder:
         def named(marks: Any) -> list[str]:
             return sorted(map(str, compress(answers.features, marks[0])))
 
-        missing = named(answers.missing)
+        missing, out_of_range = named(answers.missing), named(answers.out_of_range)
+        tests = []
+        if missing or out_of_range:
+            tests = offered_tests(model, record, self._test_costs, censored)
         return Answer(
             set=list(compress(answers.classes, answers.sets[0])),
             best=[*answers.classes, None][answers.best[0]],
@@ -96,10 +99,10 @@ class Responder:
             findings=explanation.findings,
             reasons=explanation.reasons,
             excluded=explanation.excluded,
-            next_tests=offered_tests(model, record, self._test_costs, censored) if missing else [],
+            next_tests=tests,
             missing=missing,
             unseen=named(answers.unseen),
-            out_of_range=named(answers.out_of_range),
+            out_of_range=out_of_range,
             drifted=named(answers.drifted),
             censored=sorted(censored),
             unreadable=sorted(unreadable),
