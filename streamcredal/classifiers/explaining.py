@@ -26,7 +26,7 @@ def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
     packed, classes, names = counts.pack(x), counts.classes, list(counts.positions)
     if len(counts.known_classes()) < 2:
         return Explanation([], [], [Reason(NO_ANSWER.cause, [], [])])
-    best, answer, causes, fates, excluded, findings = inspect_record(counts.whole_handle(), packed)
+    best, answer, causes, fates, excluded, findings = counts.whole_handle()[inspect_record](packed)
     kept = list(compress(classes, answer.tolist()))
     is_open = len(kept) > 1
     return Explanation(

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from streamcredal.classifiers.holding_counts import HoldingCounts
-from streamcredal.counts import recutting
-from streamcredal.counts.counts import Counts
 from streamcredal.counts.declarations import includes
 from streamcredal.counts.repeats import times_of
 from streamcredal.counts.sparse import SparseCounts
 from streamcredal.counts.sparse_learning import learn_keys
-from streamcredal.counts.updates import forget, not_learnt
+from streamcredal.counts.updates import forget, learn, not_learnt
 from streamcredal.errors import InputError
 from streamcredal.kernels import records
 from streamcredal.kernels.coverage import UNJUDGED
@@ -50,11 +48,8 @@ class RecordMethods(HoldingCounts):
             coded, label = counts.admit_keys(x, y)
             learn_keys(counts, coded, label, self._verdict(issued, label))
             return
-        packed, label = counts.recall(x, y)
-        verdict = UNJUDGED if issued is None else self._verdict(issued, label)
-        outcome = records.learn_record(counts.handle, packed, label, verdict)
-        if outcome != records.LEARNT or counts.window:
-            _finish_learning(counts, x, packed, label, verdict, outcome)
+        packed, label = counts.admit(x, y)
+        learn(counts, packed, label, UNJUDGED if issued is None else self._verdict(issued, label))
 
     def forget_one(self, x: Record, y: Any, w: float = 1) -> None:
         """Take a learnt record out again, exactly. One that cannot have been learnt is refused."""
@@ -70,10 +65,8 @@ class RecordMethods(HoldingCounts):
     def predict_set_one(self, x: Record) -> frozenset[Any]:
         """Return the classes that the data cannot rule out; none until two classes are known."""
         counts = self._counts
-        answer = bytearray(len(counts.classes))
-        handle, packed = counts.view_and_keep(x)
-        records.classify_record(handle, packed, answer)
-        key = bytes(answer)
+        handle, packed = counts.view(x)
+        key = handle[records.classify_record](packed)
         labels = self._sets.get(key)
         if labels is None:
             labels = frozenset(compress(counts.classes, key))
@@ -84,19 +77,22 @@ class RecordMethods(HoldingCounts):
     def predict_one(self, x: Record, **kwargs: Any) -> Any:
         """Return the one best guess, which is in the set whenever that is not empty."""
         counts = self._counts
-        best = records.guess_record(*counts.view_and_keep(x), _NO_PROBABILITIES)
+        handle, packed = counts.view(x)
+        best = handle[records.guess_record](packed, _NO_PROBABILITIES)
         return None if best == NO_LABEL else counts.classes[best]
 
     def predict_proba_one(self, x: Record, **kwargs: Any) -> dict[Any, float]:
         """Return each class's probability, with missing values left out."""
         counts = self._counts
         probabilities = bytearray(8 * len(counts.classes))
-        records.guess_record(*counts.view_and_keep(x), probabilities)
+        handle, packed = counts.view(x)
+        handle[records.guess_record](packed, probabilities)
         return self._by_label(memoryview(probabilities).cast("d").tolist())
 
     def predict_interval_one(self, x: Record) -> dict[Any, tuple[float, float]]:
         """Return outer bounds on each class's posterior probability."""
-        intervals = records.bound_record(*self._counts.view(x))
+        handle, packed = self._counts.view(x)
+        intervals = handle[records.bound_record](packed)
         return self._by_label([(low, high) for low, high in intervals.tolist()])
 
     def count_bounds(self, feature: Any, value: Any) -> dict[Any, tuple[int, int]]:
@@ -116,23 +112,6 @@ class RecordMethods(HoldingCounts):
         elif not includes(counts.declarations.at_random, feature):
             upper = lower + (table.class_counts if f is None else table.missing[f])
         return self._by_label(list(zip(lower.tolist(), upper.tolist(), strict=True)))
-
-
-def _finish_learning(
-    counts: Counts, x: Record, packed: bytes, label: int, verdict: int, outcome: int
-) -> None:
-    """Do the upkeep that a record's kernel has asked for, and move the window on."""
-    while outcome in (records.NO_SLOT_YET, records.NO_ROOM):
-        if outcome == records.NO_SLOT_YET:
-            packed, _ = counts.admit(x, counts.classes[label])
-        else:
-            recutting.recut_if_due(counts)
-            counts.make_room_for_cells()
-        outcome = records.learn_record(counts.handle, packed, label, verdict)
-    if counts.window and (oldest := counts.window.push(packed, label)):
-        records.forget_record(counts.handle, *oldest, False)
-    if outcome == records.RECUT_DUE:
-        recutting.recut_if_due(counts)
 
 
 def _check_issued(issued: Any) -> None:

@@ -2,10 +2,9 @@
 
 import copy
 import math
-import struct
+from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
-from functools import partial
 from math import nan
 from typing import Any
 
@@ -13,7 +12,9 @@ import numpy as np
 
 from streamcredal.counts import layout, weights
 from streamcredal.counts.declarations import Declarations, Growth, includes
+from streamcredal.counts.filling import Backlog
 from streamcredal.counts.promises import ALL_CLASSES, new_promises, promise_key, promised
+from streamcredal.counts.record_coder import RecordCoder
 from streamcredal.counts.window import Window
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
 from streamcredal.kernels.calibration import Calibration
@@ -33,7 +34,7 @@ from streamcredal.kernels.table import (
 )
 from streamcredal.schema.arrays import Bools, Floats, Ints
 from streamcredal.schema.labels import NO_LABEL, Labels
-from streamcredal.schema.values import Record, numeric_value
+from streamcredal.schema.values import Record
 from streamcredal.schema.vocabulary import UNSEEN, Vocabulary
 
 View = tuple[Handle, bytes]  # what a record kernel needs to answer
@@ -41,6 +42,10 @@ View = tuple[Handle, bytes]  # what a record kernel needs to answer
 _TABLE_TYPES = layout.empty_table(new_promises(None))
 _CALIBRATION_TYPES = weights.new_calibration(1.0, 1.0, pairs=False)
 FIRST_PATIENCE = 50
+
+
+def packed(codes: Iterable[float]) -> bytes:
+    return array("d", codes).tobytes()
 
 
 class Counts:
@@ -64,7 +69,7 @@ class Counts:
         progress.even_bins, progress.patience = isinstance(rule, Calibration), FIRST_PATIENCE
         self.has_warned = False  # see `missing_zeros`
         self.window = Window(declarations.window) if declarations.window else None
-        self._last: tuple[dict[Any, Any], bytes] | None = None  # see `view_and_keep`
+        self.backlog = Backlog()
         self.labels = Labels(declared=declarations.classes is not None, rules=self.rules)
         self.classes = self.labels.classes
         self.positions: dict[Hashable, int] = {}
@@ -76,7 +81,9 @@ class Counts:
         self.grow(Growth(list(declarations.classes or ()), nominal))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Counts":
+        self.backlog.clear_into(self)
         twin = copy.copy(self)
+        twin.backlog = Backlog()
         for name in ("table", "rule", "window", "labels", "classes", "positions", "vocabularies"):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
         twin.grow(Growth())  # binds the coders to the twin's own vocabularies
@@ -151,59 +158,25 @@ class Counts:
 
     def encode(self, x: Record) -> list[float]:
         """Code a record's values for the known features. This changes nothing."""
-        try:
-            # The hottest Python in the package: a float passes without a call.
-            return [
-                look_up(x.get(name))
-                if look_up
-                else value
-                if type(value := x.get(name)) is float and value - value == 0  # finite
-                else nan
-                if value is None
-                else numeric_value(name, value)
-                for name, look_up in self._coders
-            ]
-        except TypeError:  # an unhashable value: find it, for an error that names its feature
-            for name, vocabulary in zip(self.positions, self.vocabularies, strict=True):
-                if vocabulary is not None:
-                    vocabulary.code(x.get(name))
-            raise
-
-    def _coder(self, name: Hashable) -> Callable[[Any], float] | None:
-        """Return the function that codes a feature's value, or None for a plain number."""
-        vocabulary = self.vocabularies[self.positions[name]]
-        if name in self.rules.not_features:  # it was learnt before the rule was given
-            return lambda _: nan
-        if vocabulary is not None:
-            return vocabulary.__getitem__
-        return partial(self.rules.number, name) if self.rules.missing else None
+        return self.coder.encode(x)
 
     def pack(self, x: Record) -> bytes:
-        return self.packer(*self.encode(x))
+        return self.coder.shortcut(x, False) or packed(self.coder.encode(x))
 
     def view(self, x: Record) -> View:
-        return self.handle, self.packer(*self.encode(x))
-
-    def view_and_keep(self, x: Record) -> View:
-        """View a record that will probably be learnt next, which then need not be coded again."""
-        packed = self.packer(*self.encode(x))
-        self._last = {**x}, packed
-        return self.handle, packed
-
-    def recall(self, x: Record, y: Any) -> tuple[bytes, int]:
-        """Do as `admit` does, except that a value may be left `UNSEEN`, which is quicker."""
-        last = self._last
-        try:
-            if self._known_names.issuperset(x):
-                label = self.labels.codes[y]
-                return last[1] if last and last[0] == x else self.pack(x), label
-        except (KeyError, TypeError, ValueError):  # a new label, or values with no plain equality
-            pass
-        return self.admit(x, y)
+        coder = self.coder
+        return self.handle, coder.shortcut(x, False) or packed(coder.encode_and_keep(x))
 
     def admit(self, x: Record, y: Any, new_features: bool = True) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
-        row, label = self.encode(x), self.labels.code(y)
+        if (plain := self.coder.shortcut(x, new_features)) and (label := self.labels.code(y)) >= 0:
+            return plain, label
+        return self._admit_row(x, self.coder.recall(x), y, new_features)
+
+    def _admit_row(
+        self, x: Record, row: list[float], y: Any, new_features: bool
+    ) -> tuple[bytes, int]:
+        label = self.labels.code(y)
         if label == NO_LABEL:
             raise InputError("the label is missing, so the record cannot be learnt")
         if label < 0 or UNSEEN in row or (new_features and self.has_new_feature(x)):
@@ -216,11 +189,12 @@ class Counts:
                     self.rules.number(name, value)
             self.grow(growth)
             row, label = self.encode(x), self.labels.code(y)
-        return self.packer(*row), label
+        return packed(row), label
 
     def has_new_feature(self, x: Record) -> bool:
-        return not self._known_names.issuperset(x) and not all(
-            self.rules.is_missing(x[name]) for name in x.keys() - self._known_names
+        known = self.coder.known_names
+        return not known.issuperset(x) and not all(
+            self.rules.is_missing(x[name]) for name in x.keys() - known
         )
 
     def plan_values(self, growth: Growth, name: Hashable, values: Collection[Any]) -> None:
@@ -241,14 +215,8 @@ class Counts:
         """Make sure now that these values' cells will fit: a batch must not fail halfway."""
         if not numeric:
             return
-        table, features = self.table, len(self.positions) + len(growth.features)
-        slots = len(table.counts) + sum(map(len, growth.values.values()))
-        grids = len(table.cell_shifts) + len(growth.features)
-
-        def fits(cells: int) -> bool:
-            capacity = layout.capacity_for(table, cells)
-            classes = len(self.classes) + len(growth.classes)
-            return layout.fits(classes, features, 2 * slots, 2 * grids, capacity)
+        self.backlog.close(self)
+        table = self.table
 
         def needed(distinct: Callable[[Floats], Floats]) -> int:
             return max(
@@ -259,14 +227,24 @@ class Counts:
             )
 
         at_worst = self.most_cells + max(map(len, numeric.values()))
-        if fits(min(at_worst, LEAST_CAP * BINADES)):  # so they can grow when they must
+        if self.cells_fit(growth, at_worst):  # so they can grow when they must
             growth.cells = min(at_worst, MAX_CELLS)
         else:
             growth.cells = needed(np.asarray)
-            if not fits(growth.cells):
+            if not self.cells_fit(growth, growth.cells):
                 growth.cells = needed(np.unique)
 
+    def cells_fit(self, growth: Growth, cells: int) -> bool:
+        """Say whether every numeric feature could have so many cells, with room for their bins."""
+        table, features = self.table, len(self.positions) + len(growth.features)
+        slots = len(table.counts) + sum(map(len, growth.values.values()))
+        grids = len(table.cell_shifts) + len(growth.features)
+        capacity = layout.capacity_for(table, min(cells, LEAST_CAP * BINADES))
+        classes = len(self.classes) + len(growth.classes)
+        return layout.fits(classes, features, 2 * slots, 2 * grids, capacity)
+
     def plan_stored_cells(self, growth: Growth, cell_keys: Mapping[Hashable, Ints]) -> None:
+        self.backlog.close(self)
         for name, keys in cell_keys.items():
             most = layout.most_cells_for(self.table, self.positions.get(name), keys)
             growth.cells = max(growth.cells, most, len(keys))
@@ -280,6 +258,7 @@ class Counts:
 
     def grow(self, growth: Growth) -> None:
         """Add all of `growth`, or raise and add none of it."""
+        self.backlog.close(self)
         self.labels.check_size(len(growth.classes))
         self.check_width(len(self.positions) + len(growth.features))
         added = enumerate(growth.features, len(self.positions))
@@ -288,8 +267,7 @@ class Counts:
         self.install(*self._grown(growth, positions, vocabularies))
         self.labels.extend(growth.classes)
         self.positions, self.vocabularies = positions, vocabularies
-        self._last = None
-        self._bind_coders()
+        self._make_coder()
         for name, values in growth.values.items():
             vocabularies[positions[name]].extend(values)  # type: ignore[union-attr]
 
@@ -302,10 +280,8 @@ class Counts:
                 f"there are more than {self.most_features:,} features, the limit{remedy}"
             )
 
-    def _bind_coders(self) -> None:
-        self._known_names = self.rules.not_features.union(self.positions)
-        self._coders = [(name, self._coder(name)) for name in self.positions]
-        self.packer: Callable[..., bytes] = struct.Struct(f"{len(self.positions)}d").pack
+    def _make_coder(self) -> None:
+        self.coder = RecordCoder(self.positions, self.vocabularies, self.rules)
 
     def _grown(
         self,

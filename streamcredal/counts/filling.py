@@ -1,24 +1,71 @@
-"""Counting a batch's numbers into their features' cells."""
+"""Counting many records' numbers into their features' cells at once."""
+
+import threading
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamcredal.counts.counts import Counts
-from streamcredal.kernels.sorted_cells import add_to_cells
-from streamcredal.schema.arrays import Floats, Ints
-from streamcredal.schema.labels import NO_LABEL
+from streamcredal.counts.declarations import Growth
+from streamcredal.kernels.sorted_cells import Strays, add_strays, count_in_open_cells
+from streamcredal.kernels.table import Batch
+
+if TYPE_CHECKING:
+    from streamcredal.counts.counts import Counts
 
 _SORTED_AT_ONCE = 2**16  # numbers, which then stay in the processor's cache
+_BACKLOG_RECORDS, _BACKLOG_VALUES = 4096, 2**21
+_CLEARING = threading.RLock()  # several threads may ask one model for next tests at once
 
 
-def fill_cells(counts: Counts, rows: Floats, labels: Ints) -> None:
-    """Count the labelled records, making room for their cells as they need it."""
-    unlabelled = np.flatnonzero(labels == NO_LABEL)
-    left = np.flatnonzero(counts.table.features["numeric"] & (len(unlabelled) < len(labels)))
-    while len(left):
-        features = left[: 1 + _SORTED_AT_ONCE // len(labels)]
-        values = np.fmin(rows[features], np.inf, order="C")  # a NaN would slow the sort tenfold
-        values[:, unlabelled] = np.inf
-        done, needed = add_to_cells(counts.table, features, values, values.argsort(axis=1), labels)
-        if needed:
-            counts.make_room_for_cells(needed)
-        left = left[done:]
+def fill_cells(counts: "Counts", batch: Batch, start: int, stop: int) -> None:
+    """Count the labelled records from `start` to `stop`, making room for cells as they need it."""
+    numeric = np.flatnonzero(counts.table.features["numeric"])
+    at_once = 1 + _SORTED_AT_ONCE // max(stop - start, 1)
+    for first in range(0, len(numeric), at_once):
+        features = numeric[first : first + at_once]
+        shape = len(features), stop - start
+        strays = Strays(features, np.empty(shape), np.empty(shape, np.int64))
+        most = count_in_open_cells(counts.table, batch, start, strays)
+        orders, done = strays.values[:, :most].argsort(axis=1), 0
+        while most and done < len(features):
+            done, needed = add_strays(counts.table, strays, orders, done)
+            if needed:
+                counts.make_room_for_cells(needed)
+
+
+class Backlog:
+    """Records that were learnt one at a time, and whose numbers have yet to reach the cells.
+
+    Answers do not read the cells, and many numbers go into them much faster than one at a time.
+
+    Attributes
+    ----------
+    room
+        How many more records may be learnt before it must be opened again.
+    is_bypassed
+        Whether numbers go straight to the cells. They do when the model is near its limit of
+        size, so that the record which would pass the limit is the one that is refused.
+    """
+
+    def __init__(self) -> None:
+        self.records: list[tuple[bytes, int]] = []
+        self.room, self.is_bypassed = 0, True
+
+    def open(self, counts: "Counts") -> None:
+        self.clear_into(counts)
+        self.room = min(_BACKLOG_RECORDS, 1 + _BACKLOG_VALUES // max(len(counts.positions), 1))
+        at_worst = counts.most_cells + (counts.window.size if counts.window else self.room)
+        has_cells = len(counts.table.cell_shifts) > 0
+        self.is_bypassed = not (has_cells and counts.cells_fit(Growth(), at_worst))
+
+    def close(self, counts: "Counts") -> None:
+        """Clear it before the counts grow, since its room was worked out for their old size."""
+        self.clear_into(counts)
+        self.room = 0
+
+    def clear_into(self, counts: "Counts") -> None:
+        with _CLEARING:
+            if self.records:
+                (rows, labels), self.records = zip(*self.records, strict=True), []
+                by_record = np.frombuffer(b"".join(rows)).reshape(len(rows), -1)
+                fill_cells(counts, Batch(by_record.T.copy(), np.array(labels)), 0, len(rows))

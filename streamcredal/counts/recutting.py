@@ -87,11 +87,12 @@ def find_bins(counts: Counts) -> Bins:
 
 
 def refresh_cells(counts: Counts) -> None:
-    """Bring a window's cells up to date. Between recuts they keep its expired records."""
+    """Bring the cells up to date. Between recuts they lag behind a backlog, or a window."""
+    counts.backlog.clear_into(counts)
     if counts.window:
         # Taking records out would never make the grid finer again.
         empty_cells(counts.table)
-        fill_cells(counts, *counts.window.contents(len(counts.positions)))
+        fill_cells(counts, *counts.window.held(len(counts.positions)))
 
 
 def select(counts: Counts) -> None:

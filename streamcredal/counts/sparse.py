@@ -1,7 +1,6 @@
 """The counts under absent="zero", where a record costs as much as it has keys."""
 
 import math
-from array import array
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamcredal.counts import keys, layout
-from streamcredal.counts.counts import Counts, View
+from streamcredal.counts.counts import Counts, View, packed
 from streamcredal.counts.declarations import Growth, includes
 from streamcredal.counts.excerpts import Excerpt, excerpt_of
 from streamcredal.errors import MAX_KEYS, InputError
@@ -111,8 +110,14 @@ class SparseCounts(Counts):
         row[list(coded)] = list(coded.values())
         return row.tolist()  # type: ignore[no-any-return]
 
-    def _bind_coders(self) -> None:
-        self.packer = _packed
+    def _make_coder(self) -> None:
+        """Keys come too often for one to be made afresh, and `code_keys` serves instead."""
+
+    def pack(self, x: Record) -> bytes:
+        return packed(self.encode(x))
+
+    def admit(self, x: Record, y: Any, new_features: bool = True) -> tuple[bytes, int]:
+        return self._admit_row(x, self.encode(x), y, new_features)
 
     def has_new_feature(self, x: Record) -> bool:
         return any(
@@ -132,7 +137,7 @@ class SparseCounts(Counts):
         order = sorted(row)  # as in the whole table, so that sums round alike
         features = np.array(order, np.int64)
         self._count_zeros(features)
-        return excerpt_of(self._roomy, self.rule, features, _packed(*map(row.__getitem__, order)))
+        return excerpt_of(self._roomy, self.rule, features, packed(map(row.__getitem__, order)))
 
     def _find_always(self) -> Coded:
         blank = self.blank()
@@ -150,8 +155,6 @@ class SparseCounts(Counts):
     def view(self, x: Record) -> View:
         excerpt = self.excerpt(self.code_keys(x))
         return Handle(excerpt.table, excerpt.rule), excerpt.packed
-
-    view_and_keep = view
 
     def admit_keys(self, x: Record, y: Any) -> tuple[Coded, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
@@ -273,7 +276,3 @@ class SparseCounts(Counts):
 
 def _flag_as_number(value: Any) -> Any:
     return int(value) if isinstance(plain(value), bool) else value
-
-
-def _packed(*codes: float) -> bytes:
-    return array("d", codes).tobytes()

@@ -8,7 +8,7 @@ from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts
 from streamcredal.counts.filling import fill_cells
 from streamcredal.errors import InputError
-from streamcredal.kernels.records import forget_record
+from streamcredal.kernels.records import LEARNT, NO_ROOM, forget_record, learn_record
 from streamcredal.kernels.stream import Outputs, SideInputs, run_records
 from streamcredal.kernels.table import Batch
 from streamcredal.schema.arrays import Ints
@@ -45,7 +45,7 @@ def _run_to_recut(counts: Counts, batch: Batch, verdicts: Ints, start: int, out:
     stop = run_records(
         counts.table, counts.rule, batch, SideInputs(verdicts, _NO_RECORDS), start, out
     )
-    fill_cells(counts, batch.rows[:, start:stop], batch.labels[start:stop])
+    fill_cells(counts, batch, start, stop)
     return stop
 
 
@@ -66,14 +66,36 @@ def _run_in_window(counts: Counts, batch: Batch, verdicts: Ints, start: int, out
     return start + done
 
 
+def learn(counts: Counts, packed: bytes, label: int, verdict: int) -> None:
+    """Learn a coded record, and do the upkeep that its kernel asks for."""
+    backlog = counts.backlog
+    if not backlog.room:
+        backlog.open(counts)
+    outcome = counts.handle[learn_record](packed, label, verdict, backlog.is_bypassed)
+    if outcome == NO_ROOM:
+        recutting.recut_if_due(counts)
+        counts.make_room_for_cells()
+        learn(counts, packed, label, verdict)
+        return
+    backlog.room -= 1
+    if counts.window:
+        if oldest := counts.window.push(packed, label):
+            counts.handle[forget_record](*oldest, False)
+    elif not backlog.is_bypassed:
+        backlog.records.append((packed, label))
+    if outcome != LEARNT:
+        recutting.recut_if_due(counts)
+
+
 def forget(counts: Counts, packed: bytes, label: int) -> None:
     """Take a coded record out of the counts, or raise and change nothing."""
+    counts.backlog.clear_into(counts)
     table = counts.table
     if label < 0 or not table.class_counts[label]:
         raise not_learnt("no learnt record has its label")
     if counts.window and not counts.window.remove(packed, label):
         raise not_learnt("it is not in the window")
-    uncounted = forget_record(counts.whole_handle(), packed, label, counts.window is None)
+    uncounted = counts.whole_handle()[forget_record](packed, label, counts.window is None)
     if uncounted >= 0:
         name = list(counts.positions)[uncounted]
         raise not_learnt(f"no learnt record of its class matches it in feature {name!r}")

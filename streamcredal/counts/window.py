@@ -56,9 +56,13 @@ class Window:
 
     def contents(self, features: int) -> Batch:
         """Return a view of the records, the oldest first."""
+        (rows, labels), start, stop = self.held(features)
+        return Batch(rows[:, start:stop], labels[start:stop])
+
+    def held(self, features: int) -> tuple[Batch, int, int]:
+        """Return the whole matrix, which is contiguous, and where the records start and stop."""
         self._make_room(features, 0)
-        held = slice(self._start, self._stop)
-        return Batch(self._rows[:, held], self._labels[held])
+        return Batch(self._rows, self._labels), self._start, self._stop
 
     def remove(self, packed: bytes, label: int) -> bool:
         """Drop the oldest record like this one, and say whether there was one."""

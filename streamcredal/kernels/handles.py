@@ -4,7 +4,8 @@ numba takes longer to unpack a table's arrays, one by one, than to classify a re
 """
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from numba.core import types
 from numba.experimental import structref
@@ -13,7 +14,7 @@ from streamcredal.kernels import families
 from streamcredal.kernels.compiling import NotWorthCompilingError
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.intrinsics import borrowed
-from streamcredal.kernels.jit import POLICY, allocating_step, dispatcher_of, entry_point
+from streamcredal.kernels.jit import POLICY, allocating_step, dispatcher_of, entry_point, types_of
 from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.work import Work, new_work
 
@@ -39,27 +40,48 @@ def _new_pointer(table: CountTable, rule: AnyRule) -> Any:
     return Pointer(table, rule, new_work(table), own)
 
 
-_pointer_makers: dict[type, Callable[..., Any]] = {}
+_dispatchers: dict[Callable[..., Any], Any] = {}
+_entries: dict[tuple[Any, type], Callable[..., Any]] = {}  # by kernel and type of rule
 
 
-class Handle:
-    """The table must have passed `checked`, since the kernels trust its types.
+class Handle(dict[Any, Any]):
+    """Gives each record kernel with its first argument filled in: `handle[kernel](packed)`.
 
-    Compiled kernels hold the interpreter's lock, so they can share one scratch space. Interpreted
-    ones may be interrupted by another thread, so each gets its own.
+    The table must have passed `checked`, since the kernels trust its types. Compiled kernels hold
+    the interpreter's lock, so they can share one scratch space. Interpreted ones may be
+    interrupted by another thread, so each gets its own.
     """
 
-    __slots__ = ("family", "pointer", "rule", "table")
+    __slots__ = ("_pointer", "rule", "table")
 
     def __init__(self, table: CountTable, rule: AnyRule) -> None:
-        self.table, self.rule, self.family = table, rule, type(rule)
-        self.pointer: Any = None
+        self.table, self.rule = table, rule
+        self._pointer: Any = None
 
-    def make_pointer(self) -> Any:
-        if self.family not in _pointer_makers:
-            _pointer_makers[self.family] = entry_point(_new_pointer, (self.table, self.rule))
-        self.pointer = _pointer_makers[self.family](self.table, self.rule)
-        return self.pointer
+    if TYPE_CHECKING:
+
+        def __getitem__(self, kernel: Callable[Concatenate["Handle", P], R]) -> Callable[P, R]: ...
+
+    def __missing__(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
+        return partial(self._call_first, kernel)
+
+    def _call_first(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            if self._pointer is None:
+                self._pointer = self._entry(_new_pointer, self.table, self.rule)(
+                    self.table, self.rule
+                )
+            entry = self._entry(_dispatchers[kernel], self._pointer, *arguments)
+        except NotWorthCompilingError:
+            return POLICY.interpret(kernel, (self, *arguments))
+        self[kernel] = partial(entry, self._pointer)
+        return entry(self._pointer, *arguments)
+
+    def _entry(self, dispatcher: Any, *arguments: Any) -> Callable[..., Any]:
+        key = dispatcher, type(self.rule)
+        if key not in _entries:
+            _entries[key] = entry_point(dispatcher, types_of(*arguments))
+        return _entries[key]
 
     @property
     def work(self) -> Work:
@@ -78,15 +100,5 @@ def contents(handle: Handle) -> tuple[CountTable, AnyRule, Work, Any]:
 
 def record_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Make a kernel that takes a handle, and then bytes and scalars that never change type."""
-    dispatcher, entries = dispatcher_of(function), dict[type, Callable[..., Any]]()
-
-    def call(handle: Handle, *arguments: Any) -> Any:
-        if handle.family not in entries:
-            try:
-                pointer = handle.pointer or handle.make_pointer()
-                entries[handle.family] = entry_point(dispatcher, (pointer, *arguments))
-            except NotWorthCompilingError:
-                return POLICY.interpret(function, (handle, *arguments))
-        return entries[handle.family](handle.pointer or handle.make_pointer(), *arguments)
-
-    return cast("Callable[P, R]", call)
+    _dispatchers[function] = dispatcher_of(function)
+    return function

@@ -1,13 +1,24 @@
-"""Two things that must be said to the compiler directly. In plain Python they change nothing."""
+"""The few things that must be said to the compiler directly."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba.core import types
-from numba.extending import intrinsic, overload
+from numba.extending import NativeValue, box, intrinsic, models, overload, register_model, unbox
+from numpy.typing import NDArray
 
 T = TypeVar("T")
+
+
+class PythonObject(types.Opaque):
+    """The type of an object that numba passes into a kernel, or out of it, just as it is."""
+
+
+register_model(PythonObject)(models.OpaqueModel)
+unbox(PythonObject)(lambda _kind, value, _: NativeValue(value))
+box(PythonObject)(lambda _kind, value, _: value)
+PYTHON_OBJECT: Any = PythonObject("python_object")
 
 
 def pick(condition: bool, if_true: int, if_false: int) -> int:
@@ -62,3 +73,44 @@ def _disown(_: Any, arrays: Any) -> Any:
 @overload(borrowed, inline="always")
 def _compiled_borrowed(arrays) -> Callable[..., Any]:
     return lambda arrays: _disown(arrays)  # noqa: PLW0108
+
+
+def as_bytes(array: NDArray[Any]) -> bytes:
+    """Copy a contiguous array into Python's own bytes, which the kernel must then return."""
+    return array.tobytes()
+
+
+@intrinsic
+def _new_bytes(_: Any, array: Any, size: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        api, (value, length) = context.get_python_api(builder), arguments
+        data = context.make_array(array)(context, builder, value).data
+        return api.bytes_from_string_and_size(builder.bitcast(data, api.cstring), length)
+
+    return PYTHON_OBJECT(array, types.intp), generate
+
+
+@overload(as_bytes, inline="always")
+def _compiled_as_bytes(array) -> Callable[..., Any]:
+    return lambda array: _new_bytes(array, array.nbytes)
+
+
+@intrinsic
+def address_of(_: Any, python_object: Any) -> Any:
+    """Do as `id` does, and give 0 for the C API's null."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(*arguments, context.get_value_type(types.intp))
+
+    return types.intp(PYTHON_OBJECT), generate
+
+
+@intrinsic
+def type_of(_: Any, python_object: Any) -> Any:
+    """Return the address of an object's type."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = context.get_python_api(builder).get_type(*arguments)
+        return builder.ptrtoint(kind, context.get_value_type(types.intp))
+
+    return types.intp(PYTHON_OBJECT), generate

@@ -129,15 +129,19 @@ def by_rule(name: str, steps: Mapping[type, Any]) -> Callable[..., Any]:
     return call
 
 
-def entry_point(dispatcher: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
-    """Return a kernel's machine code, which trusts that it is given these arguments' types."""
+def entry_point(dispatcher: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a kernel's machine code, which trusts that its arguments have these numba types."""
     if numba.config.DISABLE_JIT:
         raise NotWorthCompilingError
+    with POLICY.deciding(()):
+        compiled: Callable[..., Any] = dispatcher.compile(signature)
+    return compiled
+
+
+def types_of(*arguments: Any) -> tuple[Any, ...]:
     if any(isinstance(argument, np.ndarray) for argument in arguments):
         raise TypeError("an array's type would go unchecked; pass it as bytes or in a table")
-    with POLICY.deciding(()):
-        compiled: Callable[..., Any] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-    return compiled
+    return tuple(map(numba.typeof, arguments))
 
 
 def table_kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -152,7 +156,7 @@ def table_kernel(function: Callable[P, R]) -> Callable[P, R]:
         family = type(arguments[1])
         if family not in entries:
             try:
-                entries[family] = entry_point(dispatcher, arguments)
+                entries[family] = entry_point(dispatcher, types_of(*arguments))
             except NotWorthCompilingError:
                 return POLICY.interpret(function, arguments)
         return entries[family](*arguments)

@@ -11,6 +11,7 @@ from streamcredal.kernels.counting import first_uncounted, remove_from_cells
 from streamcredal.kernels.coverage import settle, widen
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.handles import Handle, contents, record_kernel
+from streamcredal.kernels.intrinsics import as_bytes
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.slots import find_slots
 from streamcredal.kernels.stream import classify, learn, unlearn
@@ -18,9 +19,8 @@ from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL
-from streamcredal.schema.vocabulary import UNSEEN
 
-LEARNT, RECUT_DUE, NO_ROOM, NO_SLOT_YET = range(4)
+LEARNT, RECUT_DUE, NO_ROOM = range(3)
 
 
 @step
@@ -54,14 +54,15 @@ def unpack(handle: Handle, packed: bytes) -> tuple[CountTable, AnyRule, Work, An
 
 
 @record_kernel
-def classify_record(handle: Handle, packed: bytes, answer: bytearray) -> None:
-    """Set the bytes of `answer` that stand for the classes in the set."""
+def classify_record(handle: Handle, packed: bytes) -> bytes:
+    """Return a byte for each class, which says whether it is in the set."""
     table, rule, work, own = unpack(handle, packed)
-    marks = np.frombuffer(answer, np.bool_)
+    marks = np.zeros(len(table.costs), np.bool_)
     leader = classify(table, rule, work, own, marks)
     if leader != NO_LABEL and len(table.promises):
         widen(table, work.odds, marks)
     _stamp(table, work, leader)
+    return as_bytes(marks)
 
 
 @record_kernel
@@ -85,22 +86,15 @@ def bound_record(handle: Handle, packed: bytes) -> Floats:
     return intervals
 
 
-@step
-def _has_unseen(values: Floats) -> bool:
-    unseen = False
-    for f in range(len(values)):
-        unseen |= values[f] == UNSEEN
-    return unseen
-
-
 @record_kernel
-def learn_record(handle: Handle, packed: bytes, label: int, verdict: int) -> int:
-    """Learn one record, or say what the table needs first. An answer just given is used again."""
+def learn_record(handle: Handle, packed: bytes, label: int, verdict: int, cells: bool) -> int:
+    """Learn one record, or say what the table needs first. An answer just given is used again.
+
+    Without `cells`, the caller will count its numbers there later.
+    """
     table, rule, work, own = contents(handle)
     progress, values = table.progress[0], np.frombuffer(packed, np.float64)
-    if _has_unseen(values):
-        return NO_SLOT_YET
-    if progress.seen == progress.next_recut or are_cells_full(table):
+    if progress.seen == progress.next_recut or (cells and are_cells_full(table)):
         return NO_ROOM
     leader = work.stamp[2]
     if not _was_just_answered(table, work, values):
@@ -113,7 +107,8 @@ def learn_record(handle: Handle, packed: bytes, label: int, verdict: int) -> int
             settle(table, label, work.odds[label], answer[label], verdict)
         progress.debt_waived = False
     learn(table, rule, work, own, label, leader)
-    add_record_to_cells(table, work.slots.values, label)
+    if cells:
+        add_record_to_cells(table, work.slots.values, label)
     return RECUT_DUE if progress.seen == progress.next_recut else LEARNT
 
 

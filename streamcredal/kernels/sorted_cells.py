@@ -1,11 +1,14 @@
-"""Counting many numbers into the cells at once, by merging them in their sorted order.
+"""Counting many numbers into the cells at once.
 
-The cells end up exactly as they would have, had the numbers come one at a time.
+Those whose cells are open already find them by hashing. The rest, the *strays*, are sorted and
+merged in. The cells end up exactly as they would have, had the numbers come one at a time.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamcredal.kernels.cells import (
     count_many,
@@ -16,19 +19,90 @@ from streamcredal.kernels.cells import (
     rejoin,
     shift_at,
 )
+from streamcredal.kernels.intrinsics import pick
 from streamcredal.kernels.jit import kernel, long_kernel, step
 from streamcredal.kernels.room import has_room
-from streamcredal.kernels.table import MAX_CELLS, SEVERAL, CountTable, Structs
+from streamcredal.kernels.table import MAX_CELLS, SEVERAL, Batch, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
+from streamcredal.schema.labels import NO_LABEL
 
 _NOBODY = SEVERAL - 1  # the member of a cell that has only just been opened
 _FEW = 16  # so few numbers are quicker to look up than to merge
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, whose multiples are spread evenly
+_NO_CELL = -1
+_INDEX_BITS = 13
+
+
+class Strays(NamedTuple):
+    """Numbers that may need new cells, with a row for each of some features."""
+
+    features: Ints
+    values: Floats  # an infinity follows the last
+    labels: Ints
 
 
 @step
 def _cell_key(table: CountTable, feature: Structs, key: int) -> int:
     shift = shift_at(table, feature, key)
     return key >> shift << shift
+
+
+@step
+def _count_in(table: CountTable, place: np.uint64, member: int, label: int) -> None:
+    held = table.cell_members[place]
+    table.cell_members[place] = pick((held == member) | (held == _NOBODY), member, SEVERAL)
+    table.cell_counts[place, np.uint64(label)] += 1
+
+
+@step
+def _find(keys: Ints, index: NDArray[np.int16], key: int) -> np.uint64:
+    """Return the place in a hash index that holds a key's cell, or else is free for it."""
+    at = np.uint64(np.int64(key).view(np.uint64) * _GOLDEN) >> np.uint64(64 - _INDEX_BITS)
+    while index[at] != _NO_CELL and keys[np.uint64(index[at])] != key:
+        at = (at + np.uint64(1)) & np.uint64(2**_INDEX_BITS - 1)
+    return at
+
+
+@step
+def _count_or_keep(
+    table: CountTable, batch: Batch, start: int, strays: Strays, row: int, index: NDArray[np.int16]
+) -> int:
+    """Count one feature's numbers, if it is worth an index, and return how many are strays."""
+    f, records, kept = strays.features[row], strays.values.shape[1], 0
+    feature, values, labels = table.features[f], batch.rows[f, start:], batch.labels[start:]
+    keys, is_indexed = (
+        table.cell_keys[feature.first :],
+        feature.cells < min(records, len(index) // 2),
+    )
+    if is_indexed:
+        for at in range(len(index)):
+            index[at] = _NO_CELL
+        for cell in range(feature.cells):
+            index[_find(keys, index, keys[cell])] = cell
+    for i in range(records):
+        if math.isnan(values[i]) or labels[i] == NO_LABEL:
+            continue
+        member = key_of(values[i])
+        cell = (
+            index[_find(keys, index, _cell_key(table, feature, member))] if is_indexed else _NO_CELL
+        )
+        if cell == _NO_CELL:
+            strays.values[row, kept], strays.labels[row, kept] = values[i], labels[i]
+            kept += 1
+        else:
+            _count_in(table, place_at(table, feature, cell), member, labels[i])
+    for i in range(kept, records):
+        strays.values[row, i] = math.inf
+    return kept
+
+
+@long_kernel
+def count_in_open_cells(table: CountTable, batch: Batch, start: int, strays: Strays) -> int:
+    """Count the records from `start` on, but for the strays. Return the most of those in a row."""
+    index, most = np.empty(2**_INDEX_BITS, np.int16), 0
+    for row in range(len(strays.features)):
+        most = max(most, _count_or_keep(table, batch, start, strays, row, index))
+    return most
 
 
 @step
@@ -82,10 +156,7 @@ def _count(table: CountTable, feature: Structs, members: Ints, labels: Ints) -> 
         member = members[i]
         while cell + 1 < feature.cells and keys[np.uint64(cell + 1)] <= member:
             cell += 1
-        place = place_at(table, feature, cell)
-        held = table.cell_members[place]
-        table.cell_members[place] = member if (held == member) | (held == _NOBODY) else SEVERAL
-        table.cell_counts[place, np.uint64(labels[i])] += 1
+        _count_in(table, place_at(table, feature, cell), member, labels[i])
 
 
 @step
@@ -115,26 +186,24 @@ def _gather(values: Floats, labels: Ints, order: Ints, gathered: Ints) -> int:
 
 
 @long_kernel
-def add_to_cells(
-    table: CountTable, features: Ints, rows: Floats, orders: Ints, labels: Ints
-) -> tuple[int, int]:
-    """Count each row into its feature's cells. An infinity stands for no value.
+def add_strays(table: CountTable, strays: Strays, orders: Ints, first: int) -> tuple[int, int]:
+    """Count each row from `first` on into its feature's cells, given the order that sorts it.
 
     Return how many rows are done and, if that is not all, the cells that the next one needs.
     """
-    gathered = np.empty((2, len(labels)), np.int64)
-    for row in range(len(features)):
-        feature = table.features[features[row]]
-        found = _gather(rows[row], labels, orders[row], gathered)
+    gathered = np.empty((2, orders.shape[1]), np.int64)
+    for row in range(first, len(orders)):
+        feature, values = table.features[strays.features[row]], strays.values[row]
+        found = _gather(values, strays.labels[row], orders[row], gathered)
         if found < _FEW and feature.cells + found <= feature.room:
-            for i in orders[row, :found]:
-                count_many(table, feature, rows[row, i], labels[i], 1)
+            for i in range(found):
+                count_many(table, feature, values[i], strays.labels[row, i], 1)
             continue
         spare = np.empty((2, feature.cells + found + 1), np.int64)
         needed = _add(table, feature, gathered[0, :found], gathered[1, :found], spare)
         if needed:
             return row, needed
-    return len(features), 0
+    return len(orders), 0
 
 
 @kernel
