@@ -68,7 +68,8 @@ class Counts:
         )
         progress.even_bins, progress.patience = isinstance(rule, Calibration), FIRST_PATIENCE
         self.has_warned = False  # see `missing_zeros`
-        self.window = Window(declarations.window) if declarations.window else None
+        recuts = 2 if progress.even_bins else 4  # in a window; weights make up for older cuts
+        self.window = Window(declarations.window, recuts) if declarations.window else None
         self.backlog = Backlog()
         self.labels = Labels(declared=declarations.classes is not None, rules=self.rules)
         self.classes = self.labels.classes

@@ -9,10 +9,12 @@ from streamcredal.counts.counts import FIRST_PATIENCE, Counts
 from streamcredal.counts.filling import fill_cells
 from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import choose_pairs
+from streamcredal.counts.threads import by_shares
 from streamcredal.kernels import cuts
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.cuts import Bins
 from streamcredal.kernels.sorted_cells import empty_cells
+from streamcredal.schema.arrays import Ints
 
 _LONGEST_GAP = 20_000
 _SETTLING = 20
@@ -77,13 +79,22 @@ def note_cut(counts: Counts) -> None:
 
 def find_bins(counts: Counts) -> Bins:
     """Measure the numeric features' spread, and return their bins as they would now be cut."""
-    features, classes = counts.table.features, len(counts.classes)
-    most = 2 * (int(features["cells"].sum()) + 2 * len(features))  # few of these pages are touched
-    widths, even_widths = np.zeros((2, len(features)), np.int64)
-    bins = Bins(widths, even_widths, np.empty(most), np.empty((most, classes), np.int64))
+    table, classes = counts.table, len(counts.classes)
     warming_up = counts.learnt < counts.declarations.warm_up * len(counts.known_classes())
-    found, numeric = cuts.find_bins(counts.table, warming_up, bins), features["numeric"]
-    return Bins(widths[numeric], even_widths[numeric], bins.cuts[:found], bins.counts[:found])
+    cells = table.features["cells"]
+
+    def cut(features: Ints) -> Bins:
+        most = 2 * (
+            int(cells[features].sum()) + 2 * len(features)
+        )  # few of these pages are touched
+        widths, even_widths = np.zeros((2, len(features)), np.int64)
+        bins = Bins(widths, even_widths, np.empty(most), np.empty((most, classes), np.int64))
+        found = cuts.find_bins(table, features, warming_up, bins)
+        return Bins(widths, even_widths, bins.cuts[:found], bins.counts[:found])
+
+    numeric = np.flatnonzero(table.features["numeric"])
+    shares = by_shares(cut, numeric, int(cells.sum()) * (classes + 2))
+    return shares[0] if len(shares) == 1 else Bins(*map(np.concatenate, zip(*shares, strict=True)))
 
 
 def refresh_cells(counts: Counts) -> None:

@@ -12,9 +12,9 @@ class Window:
     A feature that came later than a record was missing from it.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, recuts: int) -> None:
         self.size = size
-        self.stride = 1 + size // 4  # the most records between recuts; never more than `size`
+        self.stride = 1 + size // recuts  # the most records between recuts; never more than `size`
         self._rows, self._labels = np.zeros((0, 0)), np.zeros(0, np.int64)
         self._start = self._stop = 0
 

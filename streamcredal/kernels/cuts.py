@@ -120,6 +120,8 @@ def _cut_before(table: CountTable, feature: Structs, cell: int) -> float:
 def _accumulate(table: CountTable, feature: Structs, below: Ints) -> None:
     """Fill `below[cell]` with each class's records in earlier cells, and last with their sum."""
     classes = len(table.class_counts)
+    for cell in range(feature.cells):  # so short a loop has many rows on their way from memory
+        below[cell + 1, 0] = table.cell_counts[place_at(table, feature, cell), 0]
     for cell in range(feature.cells):
         counts = table.cell_counts[place_at(table, feature, cell)]
         earlier, later = below[cell], below[cell + 1]
@@ -169,18 +171,16 @@ def _write_signs(table: CountTable, feature: Structs, below: Ints, bins: Bins, a
 
 
 @long_kernel
-def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
-    """Measure and cut each numeric feature, and sum its bins. Return how many bins there are."""
+def find_bins(table: CountTable, features: Ints, warming_up: bool, bins: Bins) -> int:
+    """Measure and cut some numeric features, and sum their bins. Return how many bins there are."""
     classes, most_cells = len(table.class_counts), 0
-    for f in range(len(table.features)):
+    for f in features:
         most_cells = max(most_cells, table.features[f].cells)
     below = np.zeros((most_cells + 1, classes + 1), np.int64)
     terms, written = np.empty(classes, np.float64), 0
     classes_learnt = np.count_nonzero(table.class_counts)
-    for f in range(len(table.features)):
+    for k, f in enumerate(features):
         feature = table.features[f]
-        if not feature.numeric:
-            continue
         _accumulate(table, feature, below)
         measure_spread(table, feature, below)
         smallest, opens = 0, np.zeros(feature.cells + 1, np.bool_)
@@ -190,19 +190,19 @@ def find_bins(table: CountTable, warming_up: bool, bins: Bins) -> int:
         is_cut = _mark_mdl_cuts(below, feature.cells, smallest, opens, terms)
         if warming_up and not (is_cut or feature.rare):
             _mark_even_cuts(below, feature.cells, 2, opens)  # or class counts alone would decide
-        bins.widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
-        own = bins.counts[written : written + bins.widths[f]]
+        bins.widths[k] = _write_bins(table, feature, below, opens, bins, written) - written
+        own = bins.counts[written : written + bins.widths[k]]
         set_strictness(feature, own, below[feature.cells], terms)
-        written += bins.widths[f]
+        written += bins.widths[k]
         if table.progress[0].even_bins and feature.rare:
             _write_signs(table, feature, below, bins, written)
-            bins.even_widths[f], written = len(SIGN_CUTS), written + len(SIGN_CUTS)
+            bins.even_widths[k], written = len(SIGN_CUTS), written + len(SIGN_CUTS)
         elif table.progress[0].even_bins and feature.cells > 1:
             opens.fill(False)
             even = round((feature.records / classes_learnt) ** (1 / 3))
             _mark_even_cuts(below, feature.cells, min(max(even, 2), _MOST_EVEN_BINS), opens)
-            bins.even_widths[f] = _write_bins(table, feature, below, opens, bins, written) - written
-            written += bins.even_widths[f]
+            bins.even_widths[k] = _write_bins(table, feature, below, opens, bins, written) - written
+            written += bins.even_widths[k]
     return written
 
 

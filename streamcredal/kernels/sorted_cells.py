@@ -150,13 +150,14 @@ def _open_cells(table: CountTable, feature: Structs, keys: Ints, free: Ints) -> 
 
 
 @step
-def _count(table: CountTable, feature: Structs, members: Ints, labels: Ints) -> None:
+def _count(table: CountTable, feature: Structs, members: Ints, labels: Ints, cells: Ints) -> None:
     keys, cell = table.cell_keys[feature.first :], 0
     for i in range(len(members)):
-        member = members[i]
-        while cell + 1 < feature.cells and keys[np.uint64(cell + 1)] <= member:
+        while cell + 1 < feature.cells and keys[np.uint64(cell + 1)] <= members[i]:
             cell += 1
-        _count_in(table, place_at(table, feature, cell), member, labels[i])
+        cells[i] = cell
+    for i in range(len(members)):  # with no branch to guess, it need not wait for each row
+        _count_in(table, place_at(table, feature, cells[i]), members[i], labels[i])
 
 
 @step
@@ -171,7 +172,7 @@ def _add(table: CountTable, feature: Structs, members: Ints, labels: Ints, spare
             return len(keys)
         _open_cells(table, feature, keys, spare[1])
         feature.load = load_of(table, feature, keys)
-    _count(table, feature, members, labels)
+    _count(table, feature, members, labels, spare[1])
     return 0
 
 

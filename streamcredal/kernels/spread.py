@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from streamcredal.kernels.cells import place_at, shift_at, value_of
+from streamcredal.kernels.intrinsics import pick
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import LENIENT, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
@@ -22,11 +23,10 @@ _EXPECTED_SHARE = 0.6
 
 @step
 def _value_in(table: CountTable, feature: Structs, cell: int) -> float:
-    member = table.cell_members[place_at(table, feature, cell)]
-    if member != SEVERAL:
-        return value_of(member)
-    key = table.cell_keys[feature.first + cell]
-    return value_of(key + ((1 << shift_at(table, feature, key)) >> 1))
+    key = table.cell_keys[np.uint64(feature.first + cell)]
+    shift = shift_at(table, feature, key)
+    member = table.cell_members[place_at(table, feature, cell)] if shift else key
+    return value_of(pick(member == SEVERAL, key + ((1 << shift) >> 1), member))
 
 
 @step
@@ -50,10 +50,10 @@ def _ranked(table: CountTable, feature: Structs, below: Ints, rank: int) -> floa
 @step
 def _is_far(value: float, edge: float, middle: float, other_edge: float) -> bool:
     """Say whether a value is far beyond one edge of some numbers, given their middle too."""
-    if min(value, edge, other_edge) > 0:
-        factor = max(_GAP_FACTOR, max(middle / edge, edge / middle) ** 2)
-        if max(value / edge, edge / value) > factor:
-            return True
+    low, high = min(value, edge), max(value, edge)
+    is_gap = min(low, other_edge) > 0 and high > _GAP_FACTOR * low
+    if is_gap and high / low > max(middle / edge, edge / middle) ** 2:
+        return True
     return 0 < _FAR_RANGES * abs(other_edge - edge) < abs(value - edge)
 
 
