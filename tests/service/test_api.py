@@ -159,7 +159,9 @@ def test_another_address_is_refused_without_a_sound_token(cli, saved, tmp_path):
 
 def test_it_follows_a_running_service(start, deploy):
     paths = 'paths = { tremor = "exam.tremor || tremor" }\n'
-    settings = "[model]\ncosts = { VD = 3 }\n[service]\ntest_costs = { age = 7, score = inf }"
+    # The NCC, as its probabilities do not depend on the order in which the shards are read.
+    settings = '[model]\nclassifier = "ncc"\ncosts = { VD = 3 }\n'
+    settings += "[service]\ntest_costs = { age = 7, score = inf }"
     service = deploy(partitions=2, records=RECORDS + paths + settings)
     api = start(service.config)
     assert (api.fetch("/health")[0], api.fetch("/classify", {})[0]) == (503, 503)

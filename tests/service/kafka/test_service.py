@@ -179,7 +179,7 @@ def test_the_model_digest_outlasts_a_restart_and_old_cases_leave_an_idle_worker(
     service.start()
     assert [reply["event"] for reply in service.read(at_least=8)[6:]] == ["forgotten"] * 2
     assert export(load_config(service.config)).n_learnt == 0
-    latest = {record.key: record.value for record in service.records("waiting")}
+    latest = {record.key: record.value for record in wait_until(lambda: service.records("waiting"))}
     assert [latest[b"kept/%d" % i] for i in (1, 2, 3)] == [None] * 3
 
 
