@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from streamcredal.classifiers.bands import band_around, band_text
+from streamcredal.classifiers.bands import band_text
 from streamcredal.classifiers.explanation import Exclusion, Explanation, Finding, Reason
 from streamcredal.counts.counts import Counts
-from streamcredal.kernels import slots
 from streamcredal.kernels.inspection import inspect_record
 from streamcredal.kernels.reasons import CAUSES, FIRST_RANK
+from streamcredal.kernels.slots import DRIFTED
 from streamcredal.schema.arrays import Floats, Ints
 from streamcredal.schema.censoring import is_censored
 from streamcredal.schema.values import Record
@@ -23,21 +23,22 @@ NO_ANSWER = Reason("too_few_classes", [], [])
 
 
 def explain(counts: Counts, x: Record, with_findings: bool) -> Explanation:
-    packed, classes, names = counts.pack(x), counts.classes, list(counts.positions)
+    classes, names = counts.classes, list(counts.positions)
+    packed = counts.pack(x)
     if len(counts.known_classes()) < 2:
         return Explanation([], [], [Reason(NO_ANSWER.cause, [], [])])
-    best, answer, causes, fates, excluded, findings = counts.whole_handle()[inspect_record](packed)
-    kept = list(compress(classes, answer.tolist()))
-    is_open = len(kept) > 1
-    return Explanation(
-        kept,
+    inspect = counts.whole_handle()[inspect_record]
+    best, kept, causes, set_aside, excluded, findings = inspect(packed, bool(with_findings))
+    explanation = Explanation(
+        list(map(classes.__getitem__, kept)),
         [_exclusion(classes, names, *exclusion) for exclusion in excluded],
-        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if is_open else [],
-        _named(names, fates, slots.OUT_OF_RANGE),
-        _named(names, fates, slots.DRIFTED),
-        classes[best],
-        _findings(counts, names, x, *findings) if with_findings else [],
+        reasons_of(classes, causes[0].tolist(), names, causes[1].tolist()) if causes else [],
+        best=classes[best],
+        findings=_findings(counts, names, x, *findings) if findings else [],
     )
+    for f, fate in set_aside:
+        (explanation.drifted if fate == DRIFTED else explanation.out_of_range).append(names[f])
+    return explanation
 
 
 def reasons_of(
@@ -58,10 +59,6 @@ def reasons_of(
     ]
 
 
-def _named(names: list[Any], fates: list[int], fate: int) -> list[Any]:
-    return [names[f] for f, its in enumerate(fates) if its == fate] if fate in fates else []
-
-
 def _exclusion(
     classes: list[Any],
     names: list[Any],
@@ -79,15 +76,14 @@ def _exclusion(
 def _findings(
     counts: Counts, names: list[Any], x: Record, numbers: Floats, counted: Ints
 ) -> list[Finding]:
-    (strengths, values, lows, highs), (features, *figures) = numbers.tolist(), counted.tolist()
-    bands: list[str | None] = [None] * len(features)
-    for k, f in enumerate(features):
-        if (vocabulary := counts.vocabularies[f]) is None:
-            bands[k] = band_around(values[k], lows[k], highs[k])
-            if type(given := x.get(names[f])) is str and is_censored(given):
-                values[k], bands[k] = given.strip(), band_text(lows[k], highs[k])
-        else:
-            values[k] = _as_given(vocabulary, x.get(names[f]))
+    strengths, values, lows, highs = numbers.tolist()
+    features, are_numbers, are_near_cuts, *figures = counted.tolist()
+    bands: list[str | None] = list(map(band_text, lows, highs, are_near_cuts))
+    for k, f in enumerate(() if all(are_numbers) else features):
+        if (vocabulary := counts.vocabularies[f]) is not None:
+            values[k], bands[k] = _as_given(vocabulary, x.get(names[f])), None
+        elif is_censored(given := x.get(names[f])):
+            values[k] = str(given).strip()
     return list(map(Finding, map(names.__getitem__, features), values, bands, *figures, strengths))
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from streamcredal.counts import layout, weights
+from streamcredal.counts.backlog import Backlog
 from streamcredal.counts.declarations import Declarations, Growth, includes
-from streamcredal.counts.filling import Backlog
 from streamcredal.counts.promises import ALL_CLASSES, new_promises, promise_key, promised
 from streamcredal.counts.record_coder import RecordCoder
 from streamcredal.counts.window import Window

@@ -6,6 +6,7 @@ import numpy as np
 
 from streamcredal.counts import recutting
 from streamcredal.counts.counts import Counts
+from streamcredal.counts.declarations import Growth
 from streamcredal.counts.filling import fill_cells
 from streamcredal.errors import InputError
 from streamcredal.kernels.records import LEARNT, NO_ROOM, forget_record, learn_record
@@ -70,7 +71,10 @@ def learn(counts: Counts, packed: bytes, label: int, verdict: int) -> None:
     """Learn a coded record, and do the upkeep that its kernel asks for."""
     backlog = counts.backlog
     if not backlog.room:
-        backlog.open(counts)
+        backlog.reopen(counts)
+        at_worst = counts.most_cells + (counts.window.size if counts.window else backlog.room)
+        has_cells = len(counts.table.cell_shifts) > 0
+        backlog.is_bypassed = not (has_cells and counts.cells_fit(Growth(), at_worst))
     outcome = counts.handle[learn_record](packed, label, verdict, backlog.is_bypassed)
     if outcome == NO_ROOM:
         recutting.recut_if_due(counts)

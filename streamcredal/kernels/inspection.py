@@ -13,7 +13,7 @@ from streamcredal.kernels.handles import Handle, record_kernel
 from streamcredal.kernels.jit import allocating_step, by_rule, step
 from streamcredal.kernels.reasons import Trace, new_trace, trace_doubt
 from streamcredal.kernels.records import unpack
-from streamcredal.kernels.slots import USED, fate_of
+from streamcredal.kernels.slots import DRIFTED, OUT_OF_RANGE, USED, fate_of, is_bound
 from streamcredal.kernels.table import NO_SLOT, CountTable, Rule
 from streamcredal.kernels.terms import collect_terms, count_bounds, is_class
 from streamcredal.kernels.work import Work
@@ -22,7 +22,8 @@ from streamcredal.schema.labels import NO_LABEL
 
 # The rows of the findings. The counts are of the best guess, and of all the other classes.
 STRENGTH, VALUE_FOUND, LOW, HIGH = range(4)
-FEATURE, IN_CLASS, OF_CLASS, IN_OTHERS, OF_OTHERS = range(5)
+FEATURE, IS_NUMBER, IS_NEAR_CUT, IN_CLASS, OF_CLASS, IN_OTHERS, OF_OTHERS = range(7)
+_NEAR = 1e-5  # of a number: a cut so close to it must be written with more digits
 
 
 class Contest(NamedTuple):
@@ -129,6 +130,9 @@ def _describe(
         start, slot = feature.stop, work.slots.even[f]
     numbers[VALUE_FOUND], numbers[HIGH] = work.slots.values[f], table.cuts[slot]
     numbers[LOW] = table.cuts[slot - 1] if slot > start else -math.inf
+    value, gap = numbers[VALUE_FOUND], _NEAR * abs(numbers[VALUE_FOUND])
+    counts[IS_NUMBER] = feature.numeric and not is_bound(value)
+    counts[IS_NEAR_CUT] = counts[IS_NUMBER] and not numbers[LOW] + gap < value < numbers[HIGH] - gap
     counts[FEATURE], counts[IN_CLASS] = f, table.counts[slot, best]
     counts[OF_CLASS] = table.class_counts[best] - table.missing[f, best]
     counts[IN_OTHERS] = table.totals[slot] - counts[IN_CLASS]
@@ -138,8 +142,10 @@ def _describe(
 @allocating_step
 def _greatest_first(numbers: Floats) -> Ints:
     """Return the places of the numbers that are not NaN. Ties keep their order."""
-    places = np.flatnonzero(~np.isnan(numbers))
-    return places[np.argsort(-numbers[places], kind="mergesort")]
+    given = 0
+    for number in numbers:
+        given += not math.isnan(number)
+    return np.argsort(-numbers, kind="mergesort")[:given]  # NaNs come last
 
 
 @allocating_step
@@ -161,15 +167,15 @@ def _findings(table: CountTable, work: Work, parts: Floats, best: int) -> tuple[
 
 
 @record_kernel
-def inspect_record(handle: Handle, packed: bytes) -> tuple[Any, ...]:
-    """Return the best guess, the set, the causes, the fates, the exclusions and the findings.
+def inspect_record(handle: Handle, packed: bytes, with_findings: bool) -> tuple[Any, ...]:
+    """Return the best guess, the set, the causes, what is set aside, exclusions and findings.
 
     An exclusion has its class, victor and margin, and its features with their shares. Two classes
     must be known.
     """
     table, rule, work, own = unpack(handle, packed)
     features, classes, trace = len(table.features), len(table.costs), new_trace(table)
-    best, _ = trace_doubt(table, rule, work, own, trace)
+    best, size = trace_doubt(table, rule, work, own, trace)
     block = np.full((2, classes, features), np.nan)
     contest = Contest(block[0], np.full(classes, NO_LABEL), np.zeros(classes), block[1])
     _hold_contest(table, rule, work, own, trace, contest)
@@ -179,6 +185,11 @@ def inspect_record(handle: Handle, packed: bytes) -> tuple[Any, ...]:
             order = _greatest_first(contest.shares[c])
             shares = contest.shares[c][order]
             exclusions.append((c, contest.victors[c], float(contest.margins[c]), order, shares))
-    fates = [fate_of(table, work.slots, f) for f in range(features)]
-    causes = trace.class_causes, trace.feature_causes
-    return best, trace.answer, causes, fates, exclusions, _findings(table, work, block[0], best)
+    fates = [(f, fate_of(table, work.slots, f)) for f in range(features)]
+    set_aside = [(f, fate) for f, fate in fates if fate in (OUT_OF_RANGE, DRIFTED)]
+    kept, causes = (
+        [c for c in range(classes) if trace.answer[c]],
+        (trace.class_causes, trace.feature_causes),
+    )
+    findings = _findings(table, work, block[0], best) if with_findings else None
+    return best, kept, causes if size > 1 else None, set_aside, exclusions, findings
