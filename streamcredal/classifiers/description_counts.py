@@ -9,11 +9,14 @@ import numpy as np
 from streamcredal.classifiers import checks
 from streamcredal.classifiers.description import MIN_COUNT, Description
 from streamcredal.classifiers.description_parts import Band, ClassCount, Feature, Unused
-from streamcredal.classifiers.settings import method_settings
+from streamcredal.classifiers.settings import SETTINGS, Form, method_settings
 from streamcredal.counts.counts import Counts
+from streamcredal.counts.keys import presences
 from streamcredal.kernels.calibration import FIRST_VIEW, VALUE, Calibration
 from streamcredal.kernels.table import MISTRUST, Structs
 from streamcredal.schema.arrays import Ints
+
+_FLAG = {"0", "1"}  # the texts under which false and true are counted
 
 
 def describe(
@@ -22,10 +25,10 @@ def describe(
     top = checks.optional(checks.whole_number)("top", top)
     min_count = checks.whole_number("min_count", min_count)
     reader = _Reader(counts, min_count)
-    features, unused, rare_features = [], [], 0
+    features, unused, withheld = [], [], set()
     for name, f in counts.positions.items():
         if reader.is_rare(name, f):
-            rare_features += 1
+            withheld.add(name)
         elif cause := reader.why_unused(name, f):
             unused.append(Unused(name, cause))
         else:
@@ -38,27 +41,46 @@ def describe(
         ],
         features=sorted(features, key=lambda feature: (-feature.strength, str(feature.name))),
         unused=sorted(unused, key=lambda feature: (feature.cause, str(feature.name))),
-        rare_features=rare_features,
-        settings=method_settings(settings),
+        rare_features=len(withheld),
+        settings=_without(withheld, method_settings(settings)),
         reading=counts.rules.to_dict(),
         min_count=min_count,
         top=top,
     )
 
 
+def _without(withheld: set[Hashable], settings: dict[str, Any]) -> dict[str, Any]:
+    """Take withheld names out of the settings that list features."""
+    return settings | {
+        setting: [name for name in names if name not in withheld]
+        for setting, names in settings.items()
+        if SETTINGS[setting].form is Form.FEATURES and isinstance(names, list)
+    }
+
+
 class _Reader:
     def __init__(self, counts: Counts, min_count: int) -> None:
         self._counts, self._table, self._min_count = counts, counts.table, min_count
         self.classes = sorted(counts.known_classes(), key=lambda c: -self._table.class_counts[c])
-        self._doubt, self._presences = _entropy(self._table.class_counts), counts.presences()
+        self._doubt, self._presences = _entropy(self._table.class_counts), presences(counts.table)
 
     def is_rare(self, name: Hashable, f: int) -> bool:
-        """Say whether a feature's name is withheld, as it may be a word from one patient's note."""
-        records = self._presences[f]
+        """Say whether a feature's name is withheld, as it may be a word or a one-hot surname."""
         has_forgotten = self._table.progress[0].seen > self._counts.learnt
-        if not records and has_forgotten and name not in self._counts.declarations.nominal:
-            records = 1  # it came with a patient who has since been taken out
-        return bool(0 < records < self._min_count)
+        may_have_left = has_forgotten and name not in self._counts.declarations.nominal
+        if not (self._table.features[f].records or may_have_left):
+            return False
+        # If no patient has it, it came from one who was taken out, or was kept for testing.
+        return max(self._patients_with(f), 1) < self._min_count
+
+    def _patients_with(self, f: int) -> int:
+        """Count those with a value other than 0 or false, which is how encoders write "not"."""
+        vocabulary = self._counts.vocabularies[f]
+        if vocabulary is None or not vocabulary.codes.keys() <= _FLAG:
+            return int(self._presences[f])
+        if "1" not in vocabulary.codes:
+            return 0
+        return int(self._table.counts[self._table.features[f].start + vocabulary.codes["1"]].sum())
 
     def why_unused(self, name: Hashable, f: int) -> str | None:
         place, rule = self._table.features[f], self._counts.rule

@@ -6,6 +6,7 @@ import random
 import re
 from collections import Counter
 
+import pandas as pd
 import pytest
 
 import streamcredal as sc
@@ -101,6 +102,23 @@ def test_what_few_patients_had_is_withheld_unless_it_is_asked_for():
     assert "SECRET" not in all_forms(model)
     with pytest.raises(sc.InputError, match="min_count"):
         model.describe(min_count=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("dtype", [bool, int, float])
+def test_a_one_hot_column_that_few_patients_had_is_withheld(kind, dtype):
+    surnames = ["Smith"] + ["Lee"] * 5 + ["Jones"] * 54 + ["Tested"]
+    table = pd.get_dummies(pd.DataFrame({"surname": surnames}), dtype=dtype)
+    table = table.assign(age=range(61), same=1, smoker=["yes"] + ["no"] * 60)[:60]
+    model = class_of(kind)(**{"missing_at_random": list(table)} if kind == "ncc" else {})
+    model.learn_many(table, ["a"] * 30 + ["b"] * 30)
+    description = model.describe()
+    named = {feature.name for feature in (*description.features, *description.unused)}
+    assert named == {"surname_Lee", "surname_Jones", "age", "same", "smoker"}
+    assert (description.rare_features, re.search("Smith|Tested", all_forms(model))) == (2, None)
+    assert model.describe(min_count=1).rare_features == 0
+    model.forget_one(table[:1].to_dict("records")[0], "a")
+    assert "Smith" not in all_forms(model)
 
 
 def test_names_stay_text():
