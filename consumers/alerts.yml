@@ -4,7 +4,7 @@ groups:
       - alert: FeatureFeedFailing
         expr: streamcredal_alert_active{kind=~"missing|unseen"} == 1
         annotations:
-          summary: "{{ $labels.feature }} is {{ $labels.kind }} far more often than it was"
+          summary: "{{ $labels.feature }} is {{ $labels.kind }} far more often than it was, or has never arrived"
       - alert: FeatureOutOfRange
         expr: streamcredal_alert_active{kind="out_of_range"} == 1
         annotations:
@@ -17,6 +17,10 @@ groups:
         expr: streamcredal_alert_active{kind=~"set_size|coverage"} == 1
         annotations:
           summary: "{{ $labels.kind }} has moved; the monitor's page shows why"
+      - alert: ClassMissed
+        expr: streamcredal_alert_active{kind="class_coverage"} == 1
+        annotations:
+          summary: "Answers miss the class {{ $labels.class }} far more often than they did"
       - alert: ServiceStalled
         expr: streamcredal_silence_seconds > 120 and streamcredal_lag_records > 0
         for: 1m

@@ -62,7 +62,8 @@ class Live:
 
     @property
     def silent_seconds(self) -> float | None:
-        return status.seconds_since(self.tracker.last_time)
+        last = self.tracker.last_time
+        return None if last is None else max(time.time() - last, 0)
 
     def statuses(self) -> list[Status]:
         """Return at least one, the gravest first."""

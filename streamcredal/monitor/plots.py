@@ -23,13 +23,16 @@ def _set_size(figures: Figures, x: str, axis: Axis, marks: list[float]) -> Chart
     return Chart(axis, set_size_axis(greatest), lines, marks)
 
 
+def _records_axis(figures: Figures, unit: str) -> Axis:
+    return count_axis(f"{unit}s", figures["total"]["records"])
+
+
 def _alert_marks(figures: Figures) -> list[float]:
     return sorted({alert["record"] for alert in figures["alerts"]})
 
 
 def set_size(figures: Figures, unit: str) -> Chart:
-    axis = count_axis(f"{unit}s", figures["total"]["records"])
-    return _set_size(figures, "records", axis, _alert_marks(figures))
+    return _set_size(figures, "records", _records_axis(figures, unit), _alert_marks(figures))
 
 
 def set_size_by_time(figures: Figures) -> Chart:
@@ -57,11 +60,10 @@ def quality(figures: Figures, unit: str) -> Chart:
         _line(figures, "records", "determinacy", "single answers", "first"),
         _coverage(figures),
     ]
-    axis = count_axis(f"{unit}s", figures["total"]["records"])
-    return Chart(axis, share_axis("share"), lines, _alert_marks(figures))
+    return Chart(_records_axis(figures, unit), share_axis("share"), lines, _alert_marks(figures))
 
 
 def reliability(figures: Figures) -> Chart:
-    rows = figures["reliability"]["total"]
+    rows = figures["reliability"]
     bins = [Bin(row["stated"] * row["cases"], row["right"], row["cases"]) for row in rows]
     return reliability_chart({"best guesses": bins})

@@ -8,6 +8,7 @@ import msgspec
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from streamcredal.monitor.alerts import Alert
 from streamcredal.monitor.events import FEATURE_PROBLEMS
 from streamcredal.monitor.live import Live
 from streamcredal.monitor.spans import Span
@@ -39,6 +40,16 @@ def routes(live: Live) -> list[Route]:
         metrics_route(collect),
         Route(f"/{_SCRIPT.name}", lambda _: FileResponse(_SCRIPT)),
     ]
+
+
+def _active_alerts(alerts: list[Alert]) -> Any:
+    family = metric("alert_active", "1 while an alert lasts.", {})
+    for alert in alerts:
+        of_class = {} if alert.label is None else {"class": str(alert.label)}
+        family.add_sample(
+            family.name, {"kind": alert.kind, "feature": alert.feature, **of_class}, 1
+        )
+    return family
 
 
 def _metrics(live: Live) -> Iterator[Any]:
@@ -78,12 +89,12 @@ def _metrics(live: Live) -> Iterator[Any]:
         )
     sizes = {str(size): count for size, count in sorted(spans["start"].tally.answered.items())}
     sets = {"|".join(map(str, labels)): share for labels, share in tracker.indeterminate_sets()}
-    active = {(alert.kind, alert.feature): 1 for alert in tracker.alerts.active}
+    active = tracker.alerts.active
     if not is_current:
-        sets, active, learnt, waiting = {}, {}, None, None
+        sets, active, learnt, waiting = {}, [], None, None
     yield metric("answers_total", "Answers, by their number of classes.", sizes, "size")
     yield metric("indeterminate_ratio", "The window's commonest sets of several.", sets, "classes")
-    yield metric("alert_active", "1 while an alert lasts.", active, "kind", "feature")
+    yield _active_alerts(active)
     yield metric("alerts_total", "Alerts raised.", tracker.alerts.raised, "kind")
     yield metric("dead_letters_total", "Refused messages.", tracker.dead_letters, "reason")
     yield metric("expired_total", "Records that expired before their label.", tracker.expired)

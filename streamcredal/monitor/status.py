@@ -42,10 +42,6 @@ def unreadable(cause: str, headline: str, detail: str) -> Status:
     return Status(cause, "unreachable", headline, detail)
 
 
-def seconds_since(when: float | None) -> float | None:
-    return None if when is None else max(time.time() - when, 0)
-
-
 def is_within(seconds: float, when: float | None) -> bool:
     return when is not None and time.time() - when <= seconds
 

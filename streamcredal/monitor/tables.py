@@ -11,7 +11,6 @@ from streamcredal.wording import counted, decimal, percent, whole
 _LEAST_MOVE = 0.02  # in a feature's share of records
 _CHANCE_ERRORS = 3  # the standard errors by which a share may move by chance
 _MOST_NAMED = 8  # classes; a longer answer only says that little is known
-_UNKNOWN = "not known"
 
 
 class Tile(NamedTuple):
@@ -24,7 +23,7 @@ class Tile(NamedTuple):
 
 
 def tiles(figures: Figures) -> list[Tile]:
-    scored, single = figures["recent"]["scored"], figures["scored_single"]["recent"]
+    scored, single = figures["recent"]["scored"], figures["recent_scored_single"]
     rows = [
         ("mean_set_size", "Classes in an answer", "on average", None),
         ("determinacy", "Single answers", "named one class", None),
@@ -65,6 +64,13 @@ def _has_moved(figures: Figures, recent: float, total: float) -> bool:
     return bool(abs(recent - earlier) > max(_LEAST_MOVE, _CHANCE_ERRORS * error))
 
 
+def _alert_note(alert: dict[str, Any], unit: str) -> str:
+    if not alert["active"]:
+        return f"alert from {unit} {alert['record']:,} to {alert['ended']:,}"
+    before = "" if alert["before"] is None else f"; {percent(alert['before'])} before"
+    return f"alert at {unit} {alert['record']:,}{before}"
+
+
 def features(figures: Figures, unit: str) -> tuple[Table, Table]:
     """Return every problem that moved or raised an alert, and then all the others."""
     alerts = {(alert["kind"], alert["feature"]): alert for alert in reversed(figures["alerts"])}
@@ -75,13 +81,10 @@ def features(figures: Figures, unit: str) -> tuple[Table, Table]:
         for kind, problem in FEATURE_PROBLEMS.items():
             if not row[kind][1]:
                 continue
-            alert, note = alerts.get((kind, row["name"])), ""
+            alert = alerts.get((kind, row["name"]))
+            note = _alert_note(alert, unit) if alert else ""
             if alert and alert["active"]:
                 marked.append(len(moved))
-                note = f"alert at {unit} {alert['record']:,}"
-                note += f"; {percent(alert['before'])} before" if problem.can_be_normal else ""
-            elif alert:
-                note = f"alert from {unit} {alert['record']:,} to {alert['ended']:,}"
             name, shares = Cell(f"{row['name']}: {problem.name}", note), row[kind][: len(spans)]
             if alert or _has_moved(figures, *row[kind]):
                 moved.append([name, *_shares(*shares)])
@@ -93,7 +96,10 @@ def features(figures: Figures, unit: str) -> tuple[Table, Table]:
     return Table(head, moved, marked), Table(head, steady)
 
 
-def classes(figures: Figures) -> Table:
+def classes(figures: Figures, unit: str) -> Table:
+    notes = {
+        alert["label"]: _alert_note(alert, unit) for alert in figures["alerts"] if alert["active"]
+    }
     recent = {row["class"]: row for row in figures["recent"]["by_class"]}
     differ = 0 < figures["recent"]["scored"] < figures["total"]["scored"]
     rows = []
@@ -104,10 +110,10 @@ def classes(figures: Figures) -> Table:
             Cell(percent(row[key]), f"recent {percent(lately.get(key))}", row[key])
             for key in ("coverage", "single_sensitivity")
         ]
-        rows.append(
-            [Cell(str(row["class"])), *(c if differ else c._replace(note="") for c in cells)]
-        )
-    return Table(["true class", "labels", "coverage", "named alone"], rows)
+        name = Cell(str(row["class"]), notes.get(row["class"], ""))
+        rows.append([name, *(c if differ else c._replace(note="") for c in cells)])
+    marked = [number for number, (name, *_) in enumerate(rows) if name.note]
+    return Table(["true class", "labels", "coverage", "named alone"], rows, marked)
 
 
 def _answer(labels: tuple[Any, ...]) -> Cell:
@@ -146,14 +152,14 @@ def reliability(figures: Figures) -> Table:
             Cell(percent(row["stated"])),
             Cell(percent(row["right"] / row["cases"])),
         ]
-        for row in figures["reliability"]["total"]
+        for row in figures["reliability"]
     ]
     return Table(["stated probability", "on average", "right"], rows)
 
 
 def service(figures: Figures) -> Table:
     def known(count: int | None) -> str:
-        return _UNKNOWN if count is None else whole(count)
+        return "not known" if count is None else whole(count)
 
     feed, letters = figures["feed"], dict(figures["dead_letters"])
     unreadable = letters.pop(UNREADABLE, 0)

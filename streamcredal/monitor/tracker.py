@@ -6,14 +6,16 @@ from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from itertools import islice, repeat
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
-from streamcredal.monitor.alerts import BLOCK, Alert, Alerts
+from streamcredal.monitor.alerts import Alert, Alerts
 from streamcredal.monitor.events import FEATURE_PROBLEMS, UNPROMPTED, UNREADABLE, Event
 from streamcredal.monitor.next_tests import tests_to_order
 from streamcredal.monitor.sentences import alert_sentence
+from streamcredal.monitor.signals import BLOCK
 from streamcredal.monitor.spans import Span, overall_tally
 
 Figures = dict[str, Any]  # as `Tracker.snapshot` gives them
@@ -45,7 +47,7 @@ class Tracker:
         self.window = window
         self.alerts = Alerts()
         self.dead_letters: Counter[str] = Counter()
-        self.expired = self.learnt = 0
+        self.records = self.expired = self.learnt = 0
         self.last_time: float | None = None  # of a reply to a message
         self.last_refusal: tuple[float, str] | None = None  # its time and reason
         self._waiting: dict[int, int] = {}
@@ -58,7 +60,6 @@ class Tracker:
         self._score_places: deque[int] = deque(maxlen=window)  # the answers given by then
         self._answer_block: list[Event] = []
         self._score_block: list[Event] = []
-        self._records = 0
         self._history: list[dict[str, Any]] = []
         self._next_point = self._stride = 1
         self._by_second: deque[list[int]] = deque(maxlen=_RATE_SECONDS + 1)
@@ -102,16 +103,25 @@ class Tracker:
 
     def _score(self, event: Event) -> None:
         self._scores.append(event)
-        self._score_places.append(self._records)
+        self._score_places.append(self.records)
         self._uncounted_scores.append(event)
         self._score_block.append(event)
         if len(self._score_block) == BLOCK:
             block, self._score_block = self._score_block, []
             self._update_total(_MOST_UNCOUNTED)
-            self.alerts.on_scores(overall_tally((), block), self._records, self.learnt)
+            self.alerts.on_scores(block, self.records, self._learnt_by(block))
+
+    def _learnt_by(self, labelled: list[Event]) -> int:
+        """Return how much the model had learnt when it gave these answers, perhaps long ago."""
+        given = sorted([event.answered for event in labelled if event.answered])
+        if 2 * len(given) < len(labelled):
+            return self.learnt
+        middle = given[len(given) // 2].timestamp()
+        earlier = bisect_right(self._history, middle, key=itemgetter("time"))
+        return int(self._history[earlier - 1]["learnt"]) if earlier else self.learnt
 
     def _answer(self, event: Event, when: float) -> None:
-        self._records += 1
+        self.records += 1
         self.last_time, self.learnt = when, event.learnt
         if event.label is not None:
             self.learnt += 1
@@ -126,8 +136,8 @@ class Tracker:
         if len(self._answer_block) == BLOCK:
             block, self._answer_block = self._answer_block, []
             self._update_total(_MOST_UNCOUNTED)
-            self.alerts.on_answers(Span().add(block, ()), self._records, self.learnt)
-        if self._records == self._next_point:
+            self.alerts.on_answers(Span().add(block, ()), self.records, self.learnt)
+        if self.records == self._next_point:
             self._history.append(self._point())
             if len(self._history) > _HISTORY_POINTS:
                 self._history, self._stride = self._history[::2], 2 * self._stride
@@ -147,12 +157,8 @@ class Tracker:
         return Span().add(self._answers, self._recent_scores())
 
     def _recent_scores(self) -> list[Event]:
-        stale = bisect_right(self._score_places, self._records - self.window)
+        stale = bisect_right(self._score_places, self.records - self.window)
         return list(islice(self._scores, stale, None))
-
-    @property
-    def records(self) -> int:
-        return self._records
 
     @property
     def partitions_heard(self) -> int:
@@ -176,8 +182,9 @@ class Tracker:
         self._update_total()
         recent = overall_tally(self._answers, self._recent_scores())
         return {
-            "records": self._records,
+            "records": self.records,
             "time": self._answer_times[-1],
+            "learnt": self.learnt,
             "since_start": self._total.tally.mean_set_size,
             "set_size": recent.mean_set_size,
             "determinacy": recent.determinacy,
@@ -191,8 +198,8 @@ class Tracker:
         issued = [event.answered.timestamp() for event in late if event.answered]
         times = self._answer_times
         return {
-            "first": self._records - len(self._answers) + 1,
-            "last": self._records,
+            "first": self.records - len(self._answers) + 1,
+            "last": self.records,
             "times": [min(times), max(times)] if times else None,
             "late_labels": len(late),
             "late_times": [min(issued), max(issued)] if late and len(issued) == len(late) else None,
@@ -220,8 +227,8 @@ class Tracker:
             "total": total.summary(),
             "recent": recent.summary(),
             "scope": self._scope(),
-            "scored_single": {"recent": recent.tally.scored[1], "total": total.tally.scored[1]},
-            "reliability": {"recent": recent.reliability(), "total": total.reliability()},
+            "recent_scored_single": recent.tally.scored[1],
+            "reliability": total.reliability(),
             "next_tests": tests_to_order(e.next_tests for e in self._answers if len(e.set) > 1),
             "sizes": [
                 [size, *(f.share(f.tally.answered[size]) for f in (recent, total))]
@@ -230,7 +237,7 @@ class Tracker:
             "sets": self.indeterminate_sets(),
             "features": features,
             "problems": {kind: asdict(problem) for kind, problem in FEATURE_PROBLEMS.items()},
-            "history": [*self._history, self._point()] if self._records else [],
+            "history": [*self._history, self._point()] if self.records else [],
             "alerts": [_alert_row(alert, recent) for alert in self.alerts.latest_first()],
             "learnt": self.learnt,
             "waiting": self.waiting,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from streamcredal.monitor import plots, tables
-from streamcredal.monitor.sentences import alert_sentence, moment
+from streamcredal.monitor.sentences import alert_sentence, moment, unit_of
 from streamcredal.monitor.tracker import Figures
 from streamcredal.report.pages import render
 from streamcredal.wording import counted
@@ -20,7 +20,7 @@ def saved_page(title: str, figures: Figures, facts: list[tuple[str, str]]) -> st
 
 
 def _page(figures: Figures, **more: Any) -> str:
-    unit = "answer" if figures["feed"] else "record"
+    unit = unit_of(is_saved=not figures["feed"])
     moved, steady = tables.features(figures, unit)
     return render(
         "monitor.html",
@@ -33,7 +33,7 @@ def _page(figures: Figures, **more: Any) -> str:
         all_are_recent=tables.all_are_recent(figures),
         moved=moved,
         steady=steady,
-        class_table=tables.classes(figures),
+        class_table=tables.classes(figures, unit),
         set_table=tables.sets(figures),
         size_table=tables.sizes(figures),
         test_table=tables.next_tests(figures),

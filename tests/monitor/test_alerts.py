@@ -15,8 +15,8 @@ from tests.samples import shared
 LABS = ["TSH", "T3", "TT4", "T4U", "FTI"]
 
 
-def tracked(X, y):
-    model, tracker = sc.NaiveCredalClassifier(classes=sorted(set(y))), Tracker()
+def tracked(X, y, kind=sc.NaiveCredalClassifier):
+    model, tracker = kind(classes=sorted(set(y))), Tracker()
     chunk = Chunk(*model.split(X, y), None, np.arange(len(y)))
     FileRun(model, [tracker.update]).feed(chunk)
     return tracker
@@ -62,6 +62,13 @@ def test_20_steady_streams_of_100000_raise_at_most_one_alert():
     assert len(raised) <= 1, raised
 
 
+def test_the_default_classifier_learns_with_no_alert():
+    streams = (stream(seed, 6000) for seed in range(10))
+    assert not [
+        a for X, y in streams for a in tracked(X, y, sc.CalibratedCredalClassifier).alerts.recent
+    ]
+
+
 def test_a_new_site_raises_alerts_that_end_when_it_leaves():
     tracker = Tracker()
     usual, foreign = (
@@ -99,9 +106,9 @@ def test_a_feature_that_cannot_be_used_is_named_even_from_the_start(kind, text, 
     assert not tracker.alerts.active
 
 
-def test_a_rare_outlier_and_a_feature_that_was_always_missing_raise_no_alert():
-    tracker, usual = Tracker(), {"set": ["A"], "missing": ["age"]}
-    tracker.update(([usual | {"out_of_range": ["glu"]}] + [usual] * 49) * 200)
+def test_a_rare_outlier_and_a_rarely_ordered_test_raise_no_alert():
+    tracker, usual = Tracker(), {"set": ["A"], "missing": ["tau"]}
+    tracker.update(([usual] * 99 + [{"set": ["A"], "out_of_range": ["glu"]}]) * 100)
     assert not tracker.alerts.recent
 
 

@@ -97,7 +97,7 @@ def test_a_followed_file_shows_the_figures_of_run(page, launch, hostile, promtoo
 
 def troubled_replies():
     """Of 1,000 records the first 100 are ill, and from the 600th two features cannot be used."""
-    answers = [[True]] * 40 + [[False, True]] * 30 + [[False]] * 930
+    answers = ([[True]] * 4 + [[False, True]] * 3 + [[False]] * 3) * 10 + [[False]] * 900
     replies = [
         Prediction(row, answer, answer[0], 9000, [], [], 0, row, 0, "", label=row < 100)
         for row, answer in enumerate(answers)
@@ -144,6 +144,22 @@ def test_a_rare_class_and_unusable_features_are_shown(page, launch, promtool, tm
         'alert_active{feature="age",kind="drifted"} 1.0',
     } <= {line.removeprefix("streamcredal_") for line in metrics.splitlines()}
     assert 'class_coverage{class="True",since="window"}' not in metrics
+
+
+def test_a_class_that_is_no_longer_covered_is_named(page, launch, promtool, tmp_path):
+    usual = lines(24, label="A", learnt=9000)
+    held, missed = (usual + lines(1, set=[c], label=HOSTILE[0]) for c in (HOSTILE[0], "A"))
+    (tmp_path / "p.jsonl").write_text(held * 120 + missed * 40)
+    _, address = launch("monitor", "--file", tmp_path / "p.jsonl")
+    page.goto(address)
+    expect(page.locator("#active-alerts li")).to_have_text(
+        f"Coverage of the class “{HOSTILE[0]}” fell from 100.0%, which raised an alert at answer "
+        "3,500. It is 0.0% by the recent labels."
+    )
+    expect(page.locator("#classes tr.marked")).to_contain_text("alert at answer 3,500")
+    metrics = fetch(f"{address}/metrics")
+    promtool("metrics", text=metrics)
+    assert f'alert_active{{class="{HOSTILE[0]}",feature="",kind="class_coverage"}} 1.0' in metrics
 
 
 def test_the_csv_ends_with_the_unusable_features(tmp_path):
@@ -215,7 +231,8 @@ def test_late_labels_and_a_refresh_that_leaves_the_reader_alone(browser, launch,
         with path.open("a") as file:
             file.write(lines(count, time=now, **fields))
 
-    add(1000, probability=0.95, best="A", missing=["age"], learnt=9000)
+    for missing in [["age"], []] * 50:
+        add(10, probability=0.95, best="A", missing=missing, learnt=9000)
     add(400, event="outcome", label="A", answered="2020-05-06T12:00:00Z")
     add(1, event="outcome", label="B", answered="2020-05-06T12:30:00Z")
     _, address = launch("monitor", "--file", path, "--window", 100)
@@ -234,7 +251,7 @@ def test_late_labels_and_a_refresh_that_leaves_the_reader_alone(browser, launch,
 
     add(399, event="outcome", label="B", set=["B"], answered=now)
     add(200, event="outcome", label="A", set=["B"], answered=now)
-    expect(page.locator("#classes tbody th")).to_have_text(["A", "B"])
+    expect(page.locator("#classes tbody th")).to_have_text([re.compile(r"^A\s*alert"), "B"])
     expect(page.locator("#alerts")).to_contain_text("It is 0.0% by the recent labels.")
     assert metrics_at(address)['coverage{since="window"}'] == 0
     assert page.evaluate("getSelection().toString()") == "A"
