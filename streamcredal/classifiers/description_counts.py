@@ -12,6 +12,7 @@ from streamcredal.classifiers.description_parts import Band, ClassCount, Feature
 from streamcredal.classifiers.settings import SETTINGS, Form, method_settings
 from streamcredal.counts.counts import Counts
 from streamcredal.counts.keys import presences
+from streamcredal.counts.recutting import refresh_cells
 from streamcredal.kernels.calibration import FIRST_VIEW, VALUE, Calibration
 from streamcredal.kernels.table import MISTRUST, Structs
 from streamcredal.schema.arrays import Ints
@@ -24,6 +25,7 @@ def describe(
 ) -> Description:
     top = checks.optional(checks.whole_number)("top", top)
     min_count = checks.whole_number("min_count", min_count)
+    refresh_cells(counts)  # zeros are counted there
     reader = _Reader(counts, min_count)
     features, unused, withheld = [], [], set()
     for name, f in counts.positions.items():

@@ -121,6 +121,19 @@ def test_a_one_hot_column_that_few_patients_had_is_withheld(kind, dtype):
     assert "Smith" not in all_forms(model)
 
 
+@pytest.mark.parametrize("settings", [{}, {"window": 200}, {"absent": "zero"}])
+def test_a_one_hot_column_stays_withheld_between_recuts(settings):
+    model, twin = (sc.CalibratedCredalClassifier(**settings) for _ in range(2))
+    assert not model.describe().features
+    for i in range(600):
+        for each in (model, twin):
+            each.learn_one({"Smith": float(i % 300 == 3), "Lee": i % 2}, "ab"[i % 2])
+        if i % 37 == 36:
+            text = all_forms(model)
+            assert ("Smith" in text, "Lee" in text) == (False, True)
+    assert model.to_bytes() == twin.to_bytes()
+
+
 def test_names_stay_text():
     names = ["<img src=x onerror=alert(1)>", "[bold]x[/]", ":smile:", "{code}", "\x1b[2J\n\u202e"]
     model = sc.CalibratedCredalClassifier(
