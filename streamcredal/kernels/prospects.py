@@ -13,7 +13,7 @@ from streamcredal.kernels.cells import place_at, value_of
 from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import allocating_step, slow_step, step
 from streamcredal.kernels.reasons import Trace, trace_answer
-from streamcredal.kernels.slots import find_slots
+from streamcredal.kernels.slots import find_slot, find_slots
 from streamcredal.kernels.table import MISTRUST, CountTable, Structs
 from streamcredal.kernels.work import Work
 from streamcredal.schema.arrays import Floats
@@ -26,7 +26,7 @@ class PossibleResults(NamedTuple):
     values: Floats  # by slot: a coded value that is typical of it
     chances: Floats  # slot × class: P(v | c)
     entropies: Floats  # feature × class: of the result, in that class
-    record: Floats  # feature × 1: scratch space for the record with one result filled in
+    record: Floats  # feature × 1: the record that is being advised on
 
 
 @allocating_step
@@ -125,14 +125,13 @@ def chance_of_single(
     """Answer `results.record` with each result of a test, and sum the chances of one class."""
     start, stop = _slots_of(table.features[f])
     single = 0.0
+    find_slots(table, results.record, 0, work.slots)
     for slot in range(start, stop):
         if table.totals[slot]:
-            results.record[f, 0] = results.values[slot]
-            find_slots(table, results.record, 0, work.slots)
+            find_slot(table, f, results.values[slot], table.progress[0].guarded, work.slots)
             trace_answer(table, rule, work, own, trace)
             size = 0
             for c in range(len(beliefs)):
                 size += trace.answer[c]
             single += _chance_of(results, slot, beliefs) if size == 1 else 0.0
-    results.record[f, 0] = math.nan
     return min(single, 1.0)

@@ -73,25 +73,30 @@ def is_unweighed(feature: Structs, value: float) -> bool:
 
 
 @step
+def find_slot(table: CountTable, f: int, value: float, guarded: bool, slots: Slots) -> None:
+    feature = table.features[f]
+    present, doubtful = not math.isnan(value), feature.doubt > MISTRUST
+    if feature.numeric:
+        slot = first_at_least(table.cuts, feature.start, feature.stop, value)
+        if is_bound(value):
+            doubtful |= is_vague(feature, value, slot)
+        else:
+            doubtful |= (guarded & is_far(feature, value)) | is_unweighed(feature, value)
+        slots.even[f] = first_at_least(table.cuts, feature.stop, feature.end, value)
+    elif value == UNSEEN:
+        slot = UNSEEN_SLOT
+    else:
+        slot = feature.start + int(value if present else 0.0)
+    slots.values[f] = value
+    slots.counted[f] = pick(present, slot, NO_SLOT)
+    slots.trusted[f] = pick(present & (not doubtful), slot, NO_SLOT)
+
+
+@step
 def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
     guarded = table.progress[0].guarded
     for f in range(len(table.features)):
-        feature, value = table.features[f], rows[f, np.uint64(i)]
-        present, doubtful = not math.isnan(value), feature.doubt > MISTRUST
-        if feature.numeric:
-            slot = first_at_least(table.cuts, feature.start, feature.stop, value)
-            if is_bound(value):
-                doubtful |= is_vague(feature, value, slot)
-            else:
-                doubtful |= (guarded & is_far(feature, value)) | is_unweighed(feature, value)
-            slots.even[f] = first_at_least(table.cuts, feature.stop, feature.end, value)
-        elif value == UNSEEN:
-            slot = UNSEEN_SLOT
-        else:
-            slot = feature.start + int(value if present else 0.0)
-        slots.values[f] = value
-        slots.counted[f] = pick(present, slot, NO_SLOT)
-        slots.trusted[f] = pick(present & (not doubtful), slot, NO_SLOT)
+        find_slot(table, f, rows[f, np.uint64(i)], guarded, slots)
 
 
 @step
