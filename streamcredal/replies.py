@@ -43,7 +43,7 @@ class Prediction(Reply, tag="prediction"):
     time: str | None = None  # a file's replies have none, so that a run can be repeated exactly
     model: str | None = None
     censored: list[str] = []  # sent as a bound, such as "<5"
-    unreadable: list[str] = []  # sent as other text in place of a number, likewise
+    unreadable: list[str] = []  # sent as other text in place of a number, and counted as missing
     probability: float | None = None  # of the best guess
     next_tests: list[NextTest] | None = None  # on request, if the set has several classes
 
