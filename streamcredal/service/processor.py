@@ -15,7 +15,6 @@ from streamcredal.service.fingerprints import hash64
 from streamcredal.service.ledger import RETRACTED, Ledger, Results, StoredCase
 from streamcredal.service.merging import Merger
 from streamcredal.service.messages import Case, DeadLetter, Derivation, Message, Reader
-from streamcredal.service.offers import offered_tests
 from streamcredal.service.refusals import RefusalGuard
 from streamcredal.service.removal import Remover
 
@@ -205,8 +204,8 @@ class _Intake:
         if settings.explain:  # findings would put the patient's values on the predictions topic
             extras.explanation = model.explain_one(results.record, findings=False)
         if settings.next_tests and len(model.predict_set_one(results.record)) > 1:
-            done = [*results.censored, *(extras.left_out or ())]
-            extras.next_tests = offered_tests(model, results.record, settings.test_costs, done)
+            tests = model.next_tests(results.record, settings.test_costs)
+            extras.next_tests = [t for t in tests if t.feature not in (extras.left_out or ())]
 
     def _unlearn(self, stored: StoredCase, is_unchanged: bool, label: int) -> None:
         """Take a case out of the counts, so that it can be learnt again as it is now."""

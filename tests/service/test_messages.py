@@ -190,9 +190,12 @@ def test_avro(configure, registry):
     assert (case.id, case.fields["site"]) == (str(visit["id"]), "2024-02-29")
     assert case.fields["score"] == 5.25
     assert read(frame(visit | {"lab": {"value": "<5"}})).censored == ("score",)
-    assert read(frame(visit | {"lab": {"value": None}})).fields["score"] is None
-    assert "score" not in read(frame(visit | {"lab": None})).fields
+    no_news = frame(visit | {"lab": {"value": None}})
+    assert "score" not in read(no_news).fields
     assert registry.logins == ["Basic bWU6U0VDUkVU"] * 2  # each schema is fetched once
+    clearing = avro(registry.url) + 'nulls = "clear"\npaths = { score = "lab.value" }'
+    assert reading(configure(clearing))(no_news).fields["score"] is None
+    assert "score" not in reading(configure(clearing))(frame(visit | {"lab": None})).fields
 
     for bad in (raw[:-3], raw + b"SECRET", b'{"id": "SECRET"}', b"\0"):
         assert refusal(read, bad) == "invalid_avro"

@@ -15,7 +15,6 @@ from streamcredal.classifiers.warming import warm_service_kernels
 from streamcredal.schema.labels import NO_LABEL
 from streamcredal.schema.paths import Paths
 from streamcredal.service.numeric_text import find_text
-from streamcredal.service.offers import offered_tests
 
 Names = list[str]
 
@@ -88,9 +87,7 @@ class Responder:
             return sorted(map(str, compress(answers.features, marks[0])))
 
         missing, out_of_range = named(answers.missing), named(answers.out_of_range)
-        tests = []
-        if missing or out_of_range:
-            tests = offered_tests(model, record, self._test_costs, censored)
+        tests = model.next_tests(record, self._test_costs) if missing or out_of_range else []
         return Answer(
             set=list(compress(answers.classes, answers.sets[0])),
             best=[*answers.classes, None][answers.best[0]],

@@ -31,12 +31,17 @@ class Shape(Section, kw_only=True):
     registry: Registry | None = None
     decoder: Any = None  # a function, or its place as "module:function" or "file.py:function"
     paths: dict[str, str] = {}
-    nulls: Literal["clear", "ignore"] = "clear"
+    nulls: Literal["clear", "ignore"] | None = None
+
+    @property
+    def ignores_nulls(self) -> bool:
+        """An Avro sender cannot leave a field out, so its nulls are no news unless told so."""
+        return self.nulls == "ignore" or (self.nulls is None and self.format == "avro")
 
     @property
     def is_flat_json(self) -> bool:
         is_json = self.format != "avro" and self.decoder is None
-        return is_json and not self.paths and self.nulls == "clear"
+        return is_json and not self.paths and not self.ignores_nulls
 
     def __post_init__(self) -> None:
         if (self.format == "avro") != (self.registry is not None):

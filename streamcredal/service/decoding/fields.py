@@ -39,7 +39,7 @@ class FieldReader:
 
     def flatten(self, record: dict[str, Any]) -> dict[str, Any]:
         fields = self._paths.flat(record)
-        if self._shape.nulls == "ignore":
+        if self._shape.ignores_nulls:
             return {name: value for name, value in fields.items() if value is not None}
         return fields
 
