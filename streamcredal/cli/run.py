@@ -2,13 +2,12 @@
 
 import argparse
 import json
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcredal.cli import file_options, model_options, options
-from streamcredal.cli.notices import notify_set_aside, progress, shorten_start_up
+from streamcredal.cli.notices import notify_set_aside, progress
 from streamcredal.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,23 +61,18 @@ def main(arguments: argparse.Namespace) -> None:
         report=(arguments.report, (".html", ".htm")),
         save=(arguments.save, ()),
     )
-    shorten_start_up()
-    from streamcredal import evaluate
     from streamcredal.cli.starting_point import StartingPoint
-    from streamcredal.evaluate.file_run import FileRun
     from streamcredal.files.chunks import joined, shuffled
     from streamcredal.files.tables import open_table
 
     start = StartingPoint(arguments)
-    with ExitStack() as stack:
-        listeners, report = list(_listeners(arguments, stack)), None
-        if arguments.report:
-            from streamcredal.monitor.report import RunReport
-
-            report = RunReport()
-            listeners.append(report.take)
+    with ExitStack() as outputs:  # which appear only if the run succeeds
         with open_table(arguments.file, start.file_options()) as table:
             model = start.model_for(table)
+            from streamcredal import evaluate
+            from streamcredal.evaluate.file_run import FileRun
+
+            listeners, report = _listeners(arguments, outputs)
             chunks, whole = table.chunks(), None
             if arguments.orders or arguments.shuffle is not None:
                 whole = joined(list(chunks))
@@ -117,12 +111,22 @@ def main(arguments: argparse.Namespace) -> None:
         _print_summary(arguments.file, run, curve)
 
 
-def _listeners(arguments: argparse.Namespace, stack: ExitStack) -> Iterator["Listener"]:
-    """Open the outputs that need every prediction. They appear only if the run succeeds."""
-    if arguments.predictions:
-        from streamcredal.evaluate.file_run import prediction_writer
+def _listeners(
+    arguments: argparse.Namespace, outputs: ExitStack
+) -> tuple[list["Listener"], "RunReport | None"]:
+    """Open the outputs that need every prediction, and return the report if it is among them."""
+    from streamcredal.evaluate.file_run import prediction_writer
 
-        yield stack.enter_context(prediction_writer(arguments.predictions, arguments.explain))
+    listeners, report = [], None
+    if arguments.predictions:
+        writer = prediction_writer(arguments.predictions, arguments.explain)
+        listeners.append(outputs.enter_context(writer))
+    if arguments.report:
+        from streamcredal.monitor.report import RunReport
+
+        report = RunReport()
+        listeners.append(report.take)
+    return listeners, report
 
 
 def _save_report(report: "RunReport", model: "Model", arguments: argparse.Namespace) -> None:

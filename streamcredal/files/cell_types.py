@@ -76,6 +76,11 @@ def has_long_wholes(column: Any) -> bool:
     return any(abs(end or 0) >= EXACT_FLOATS for end in pc.min_max(column).as_py().values())
 
 
+def in_one_piece(column: Any) -> Any:
+    """Return a table's column as an array. `combine_chunks` would copy even a single piece."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def without_dictionary(column: Any) -> Any:
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 

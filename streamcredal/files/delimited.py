@@ -15,6 +15,7 @@ from streamcredal.files.cell_types import untyped_table
 from streamcredal.files.limits import MAX_RECORD_BYTES, too_long
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.text import Opener, decoded, line_blocks, wrong_encoding
+from streamcredal.files.totals import find_totals
 
 _DELIMITERS = ",;\t|"
 _BLOCK_BYTES = MAX_RECORD_BYTES  # Arrow reads any row that fits in a block
@@ -37,14 +38,27 @@ class Delimited(Source):
         self.names = headers.column_names(self.header)
 
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
-        for batch in self._batches(only):
-            yield dict(zip(batch.schema.names, batch.columns, strict=True))
+        for batch in self._without_totals():
+            raw = dict(zip(self.names, batch.columns, strict=True))
+            yield raw if only is None else {only: raw[only]}
 
-    def as_written(self) -> Iterator[Any]:
-        for batch in self._batches(None):
-            yield untyped_table(self.header, batch.columns)
+    def with_written(self) -> Iterator[tuple[RawChunk, Any]]:
+        for batch in self._without_totals():
+            columns = batch.columns
+            yield dict(zip(self.names, columns, strict=True)), untyped_table(self.header, columns)
 
-    def _batches(self, only: str | None) -> Iterator[Any]:
+    def _without_totals(self) -> Iterator[Any]:
+        held: list[Any] = []  # two, since the last may have just one row
+        for batch in self._batches():
+            held.append(batch)
+            if len(held) > 2:
+                yield held.pop(0)
+        if held:
+            totals = find_totals(pa.concat_batches(held), self._batches)
+            self.totals = len(totals)
+            yield from pa.Table.from_batches(held)[: min(totals, default=None)].to_batches()
+
+    def _batches(self) -> Iterator[Any]:
         ragged: list[Any] = []
 
         def on_ragged_row(row: Any) -> str:
@@ -69,7 +83,6 @@ class Delimited(Source):
             ),
             "convert_options": pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self.names, pa.string()),
-                include_columns=[] if only is None else [only],
                 null_values=[""],
                 strings_can_be_null=True,
             ),

@@ -1,34 +1,38 @@
-"""Records as JSON objects: one a line, or all in one array."""
+"""Records as JSON objects, read into columns; and files that have one on each line."""
 
-import json
-import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain, repeat
 from operator import attrgetter
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
 from streamcredal.errors import InputError
 from streamcredal.files import headers
-from streamcredal.files.cell_types import from_json_values, has_long_wholes
-from streamcredal.files.limits import MAX_RECORD_BYTES, too_long
+from streamcredal.files.cell_types import from_json_values, has_long_wholes, in_one_piece
+from streamcredal.files.limits import MAX_RECORD_BYTES
 from streamcredal.files.overlap import two_at_a_time
 from streamcredal.files.source import RawChunk, Source
-from streamcredal.files.text import Opener, decoded, line_blocks, text_pieces
+from streamcredal.files.text import Opener, decoded, line_blocks
 from streamcredal.schema.json_objects import read_object
 
 _CHUNK_LINES = 10_000
 _CHUNK_BYTES = 8 * MAX_RECORD_BYTES
 _PROBED_LINES = 20
-_SPACE = re.compile(r"\s*")
 _keys_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class _Lines(NamedTuple):
+    text: bytes  # each line ends in a line feed
+    before: int  # how many lines came earlier
 
 
 class JsonRecords(Source):
@@ -36,96 +40,93 @@ class JsonRecords(Source):
 
     def __init__(self, opener: Opener, encoding: str) -> None:
         self._opener, self._encoding = opener, encoding
-        self.names = list(next(filter(None, self.chunks()), {}))
+        first = next(filter(None, map(self._columns, self._batches())), {})
+        self.names = list(_named(first))
         if not self.names:
             raise InputError("the file has no records")
 
     @abstractmethod
-    def _lines(self) -> Iterator[list[bytes]]:
-        """Give some records at a time, each on one line."""
+    def _blocks(self) -> Iterator[bytes]:
+        """Give some records at a time, each on a line that ends in a line feed."""
 
     @abstractmethod
     def _refusal(self, number: int, problem: object) -> InputError: ...
 
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
-        before = 0
-        for lines, quick in two_at_a_time(partial(self._quick_columns, only), self._batches()):
-            columns = quick or self._mixed_columns(lines, before)
-            names = headers.column_names(list(columns))
-            if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                raise headers.repeated_name(repeated[0])
-            named = zip(names, columns.values(), strict=True)
-            yield {name: column for name, column in named if only in (None, name)}
-            before += len(lines)
+        for lines, quick in two_at_a_time(partial(self._quick_columns, only=only), self._batches()):
+            columns = _named(quick or self._mixed_columns(lines))
+            yield {name: column for name, column in columns.items() if only in (None, name)}
 
-    def _quick_columns(self, only: str | None, lines: list[bytes]) -> RawChunk | None:
-        block = b"\n".join(lines)
-        if not block.isascii():
-            decoded(block, self._encoding)  # Arrow does not check it
-        _check_width(lines)
-        one_column = None if only is None else _one_column(block, only)
-        return one_column or _typed_columns(block)
-
-    def as_written(self) -> Iterator[Any]:
-        before = 0
-        for lines in self._batches():
-            columns = _typed_columns(b"\n".join(lines))
-            # Arrow would add keys to nested objects, and respell their dates.
-            if not columns or any(pa.types.is_nested(cells.type) for cells in columns.values()):
-                mixed = self._mixed_columns(lines, before)
-                columns = {key: from_json_values(values) for key, values in mixed.items()}
-            yield pa.table(columns)
-            before += len(lines)
-
-    def _batches(self) -> Iterator[list[bytes]]:
-        waiting: list[bytes] = []
-        size = 0
-        for lines in self._lines():
-            waiting += lines
-            size += sum(map(len, lines))
-            if len(waiting) >= _CHUNK_LINES or size > _CHUNK_BYTES:
-                *whole, waiting = (
-                    waiting[i : i + _CHUNK_LINES] for i in range(0, len(waiting) + 1, _CHUNK_LINES)
-                )
-                yield from whole
-                size = sum(map(len, waiting))
-                if size > _CHUNK_BYTES:
-                    yield waiting
-                    waiting, size = [], 0
-        yield waiting
+    def with_written(self) -> Iterator[tuple[RawChunk, Any]]:
+        for lines, quick in two_at_a_time(self._quick_columns, self._batches()):
+            columns = written = quick or self._mixed_columns(lines)
+            # Arrow adds keys to nested objects, and respells their dates.
+            if not quick or any(pa.types.is_nested(cells.type) for cells in quick.values()):
+                mixed = self._mixed_columns(lines) if quick else columns
+                written = {key: from_json_values(values) for key, values in mixed.items()}
+            yield _named(columns), pa.table(written)
 
     def records(self) -> Iterator[list[dict[str, Any]]]:
         """Give the objects as they are, some at a time."""
-        before = 0
         for lines in self._batches():
-            yield list(self._objects(lines, before))
-            before += len(lines)
+            yield list(self._objects(lines))
 
-    def _objects(self, lines: list[bytes], before: int) -> Iterator[dict[str, Any]]:
-        for number, line in enumerate(lines, before + 1):
+    def _batches(self) -> Iterator[_Lines]:
+        """Cut the text without splitting it into lines, which would take a third as long again."""
+        waiting, before = b"", 0
+        for block in self._blocks():
+            text, start = waiting + block, 0
+            ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+            for end in ends[_CHUNK_LINES - 1 :: _CHUNK_LINES]:
+                yield _Lines(text[start:end], before)
+                start, before = end, before + _CHUNK_LINES
+            waiting = text[start:]
+            if len(waiting) > _CHUNK_BYTES:
+                yield _Lines(waiting, before)
+                waiting, before = b"", before + len(ends) % _CHUNK_LINES
+        yield _Lines(waiting, before)
+
+    def _columns(self, lines: _Lines) -> RawChunk:
+        return self._quick_columns(lines) or self._mixed_columns(lines)
+
+    def _quick_columns(self, lines: _Lines, only: str | None = None) -> RawChunk | None:
+        if not lines.text.isascii():
+            decoded(lines.text, self._encoding)  # Arrow does not check it
+        _check_width(lines.text)
+        one_column = None if only is None else _one_column(lines.text, only)
+        return one_column or _typed_columns(lines.text)
+
+    def _objects(self, lines: _Lines) -> Iterator[dict[str, Any]]:
+        for number, line in enumerate(lines.text.split(b"\n"), lines.before + 1):
             if line.strip():
                 try:
                     yield read_object(line)
                 except InputError as error:
                     raise self._refusal(number, error) from None
 
-    def _mixed_columns(self, lines: list[bytes], before: int) -> RawChunk:
-        rows: list[dict[str, Any]] = []
-        keys: dict[str, Any] = {}
-        for row in self._objects(lines, before):
-            rows.append(row)
-            keys |= row
-            headers.check_width(len(keys))
-        return {key: [row.get(key) for row in rows] for key in keys}
+    def _mixed_columns(self, lines: _Lines) -> RawChunk:
+        rows = list(self._objects(lines))
+        keys = dict.fromkeys(chain.from_iterable(rows))
+        headers.check_width(len(keys))
+        return {key: list(map(dict.get, rows, repeat(key))) for key in keys}
 
 
-def _check_width(lines: list[bytes]) -> None:
+def _named(columns: RawChunk) -> RawChunk:
+    """Tidy the keys, as a header's names are tidied."""
+    names = headers.column_names(list(columns))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise headers.repeated_name(repeated[0])
+    return dict(zip(names, columns.values(), strict=True))
+
+
+def _check_width(block: bytes) -> None:
     """Refuse a flood of keys before Arrow makes a column of each. Rows alike need no count."""
     with suppress(msgspec.DecodeError, RecursionError, UnicodeError):  # reported when it is read
-        last = [_keys_of(line) for line in lines[-_PROBED_LINES:] if line.strip()]
+        lines = block.rsplit(b"\n", _PROBED_LINES)[-_PROBED_LINES:]
+        last = [_keys_of(line) for line in lines if line.strip()]
         if last and len(set().union(*last)) > 2 * max(map(len, last)):
             keys: set[str] = set()
-            for line in filter(bytes.strip, lines):
+            for line in filter(bytes.strip, block.split(b"\n")):
                 keys.update(_keys_of(line))
                 headers.check_width(len(keys))
 
@@ -150,92 +151,24 @@ def _typed_columns(block: bytes) -> RawChunk | None:
     whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
     try:
         table = pyarrow.json.read_json(pa.BufferReader(block), whole)
+        if any(map(pa.types.is_temporal, table.schema.types)):  # it has respelt dates
+            as_text = pa.schema(
+                field.with_type(pa.string()) if pa.types.is_temporal(field.type) else field
+                for field in table.schema
+            )
+            types = pyarrow.json.ParseOptions(explicit_schema=as_text)
+            table = pyarrow.json.read_json(pa.BufferReader(block), whole, types)
     except pa.ArrowException:
         return None
-    if any(map(_is_altered, table.columns)):
-        return None
-    return {name: table[name].combine_chunks() for name in table.column_names}
-
-
-def _is_altered(column: Any) -> bool:
-    """Say whether Arrow has respelt dates, or may have rounded long whole numbers."""
-    if pa.types.is_floating(column.type):
-        return has_long_wholes(column)
-    return bool(pa.types.is_temporal(column.type))
+    if any(pa.types.is_floating(c.type) and has_long_wholes(c) for c in table.columns):
+        return None  # it may have rounded them
+    return dict(zip(table.column_names, map(in_one_piece, table.columns), strict=True))
 
 
 class JsonLines(JsonRecords):
-    def _lines(self) -> Iterator[list[bytes]]:
+    def _blocks(self) -> Iterator[bytes]:
         for block in line_blocks(self._opener, self._encoding):
-            yield block.splitlines()
+            yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
     def _refusal(self, number: int, problem: object) -> InputError:
         return InputError(f"line {number}: {problem}; each line must be one object")
-
-
-class JsonArray(JsonRecords):
-    """An array of any length, read an item at a time."""
-
-    def _lines(self) -> Iterator[list[bytes]]:
-        text = _Cursor(text_pieces(self._opener, self._encoding))
-        text.take("[")
-        number = 0
-        while not text.take("]"):
-            number += 1
-            if number > 1 and not text.take(","):
-                raise self._refusal(number, "the JSON is broken (a comma or the end is missing)")
-            try:
-                record = text.take_object()
-            except json.JSONDecodeError as error:
-                raise self._refusal(number, f"the JSON is broken ({error.msg})") from None
-            except RecursionError:
-                raise self._refusal(number, "the JSON is nested too deeply") from None
-            if record is None:
-                raise self._refusal(number, "the JSON is not an object")
-            yield [record.encode().replace(b"\n", b" ").replace(b"\r", b" ")]
-        if text.next_character():
-            raise InputError("there is more text after the JSON array")
-
-    def _refusal(self, number: int, problem: object) -> InputError:
-        return InputError(f"record {number}: {problem}; the array must hold only objects")
-
-
-class _Cursor:
-    """A place in a long text, with at least the longest record's worth in view ahead of it."""
-
-    # Only the end of each value is wanted, so numbers are not converted.
-    _decoder = json.JSONDecoder(parse_float=len, parse_int=len)
-
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces, self._text, self._at = pieces, "", 0
-
-    def next_character(self) -> str:
-        """Move past white space, and return what follows it."""
-        while True:
-            space = _SPACE.match(self._text, self._at)
-            self._at = space.end() if space else self._at
-            in_view = len(self._text) - self._at
-            if in_view > MAX_RECORD_BYTES or not (piece := next(self._pieces, "")):
-                return self._text[self._at : self._at + 1]
-            self._text, self._at = self._text[self._at :] + piece, 0
-
-    def take(self, character: str) -> bool:
-        found = self.next_character() == character
-        if found:
-            self._at += 1
-        return found
-
-    def take_object(self) -> str | None:
-        if self.next_character() not in ("{", ""):
-            return None
-        start = self._at
-        try:
-            _, self._at = self._decoder.raw_decode(self._text, start)
-        except json.JSONDecodeError as error:
-            reached = len(self._text) if error.msg.startswith("Unterminated") else error.pos
-            if reached - start > MAX_RECORD_BYTES:
-                raise too_long("a record") from None
-            raise
-        if self._at - start > MAX_RECORD_BYTES:
-            raise too_long("a record")
-        return self._text[start : self._at]

@@ -43,8 +43,9 @@ class _Flattened(Source):
             yield {name: [row.get(name) for row in rows] for name in names if only in (None, name)}
             before += len(rows)
 
-    def as_written(self) -> Iterator[Any]:
-        return self._source.as_written()
+    def with_written(self) -> Iterator[tuple[RawChunk, Any]]:
+        tables = (table for _, table in self._source.with_written())
+        return zip(self.chunks(), filter(len, tables), strict=True)
 
 
 def _row(paths: Paths, record: dict[str, Any], number: int) -> dict[str, Any]:

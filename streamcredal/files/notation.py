@@ -135,7 +135,8 @@ class Notation:
 
 def cast_to_numbers(texts: Any) -> Floats | None:
     try:
-        texts[:50].cast(pa.float64())  # Arrow goes on to the end after a failure, slowly
+        if len(texts) > 1000:  # Arrow goes on to the end after a failure, slowly
+            texts[:50].cast(pa.float64())
         return arrow_numbers(texts.cast(pa.float64()), np.float64, np.nan)
     except pa.ArrowInvalid:
         return None

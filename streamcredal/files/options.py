@@ -28,7 +28,7 @@ class FileOptions:
     encoding: str = "utf-8"
     expected: Expected = field(default_factory=Expected)
     notify: Callable[[str], object] = lambda _: None
-    while_surveying: Callable[[], object] = lambda: None  # work to do as long labels are read
+    if_large: Callable[[], object] = lambda: None  # work to do while many labels are surveyed
     features: Sequence[str] = ()  # columns to learn, however much they look like ids
     paths: Mapping[str, str] = field(default_factory=dict)  # to columns in nested JSON records
     find_paths: bool = False  # work them out from the first records instead

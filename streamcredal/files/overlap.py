@@ -22,7 +22,10 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
 
 
 def two_at_a_time(work: Callable[[T], R], items: Iterator[T]) -> Iterator[tuple[T, R]]:
-    """Give each item with its result, in order, starting on the next before this one is done."""
+    """Give each item with its result, in order, starting on the next before this one is done.
+
+    The one after that is not started until then.
+    """
     with ThreadPoolExecutor(2) as threads:
         for item, result in ahead((item, threads.submit(work, item)) for item in items):
             yield item, result.result()

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from streamcredal.errors import InputError
 from streamcredal.files import cell_types, headers, spelt_numbers
 from streamcredal.files.chunks import Chunk
 from streamcredal.files.columns import NumericColumn
-from streamcredal.files.overlap import ahead
 from streamcredal.files.raw_columns import blank_rows, take_rows
 from streamcredal.files.tables import OpenTable
 from streamcredal.schema.values import tidy
@@ -60,36 +59,28 @@ class OwnColumns:
 
     def beside_records(self) -> Iterator[tuple[Any, Chunk]]:
         """Give the rows, once, some at a time."""
-        # Both are opened now, so that they are closed after any thread that goes on to read them.
-        return self._paired(self._written(), self._table.chunks())
+        # It is opened now, so that it is closed after any thread that goes on to read it.
+        return starmap(self._without_blank_rows, self._table.written_chunks())
 
-    def _paired(
-        self, tables: Iterator[Any], chunks: Iterator[Chunk]
-    ) -> Iterator[tuple[Any, Chunk]]:
-        for written, chunk in zip(tables, chunks, strict=True):
-            if len(written) != chunk.features.length:
-                raise InputError("the file changed while it was being read")
-            own, records = self._fitted(written), chunk
-            if (kept := self._kept_rows(written)) is not None:
-                self.skipped += len(own) - len(kept)
-                own, records = take_rows(own, kept), chunk.take(kept)
-            yield own, records
-
-    def _written(self) -> Iterator[Any]:
-        closed = self._table.closed_with_table
-        return filter(len, closed(ahead(closed(self._table.source.as_written()))))
+    def _without_blank_rows(self, written: Any, chunk: Chunk) -> tuple[Any, Chunk]:
+        own, kept = self._fitted(written), self._kept_rows(written)
+        if kept is None:
+            return own, chunk
+        self.skipped += len(own) - len(kept)
+        return take_rows(own, kept), chunk.take(kept)
 
     def _kept_rows(self, written: Any) -> Any:
         """Return the rows that are not blank, or None if all are to be kept."""
         if not self._skips_blank_rows:
             return None
-        blank = blank_rows((column.combine_chunks() for column in written.columns), len(written))
+        blank = blank_rows(map(cell_types.in_one_piece, written.columns), len(written))
         return np.flatnonzero(~blank) if blank.any() else None
 
     def _survey(self, check: Callable[[Any, int], None]) -> None:
         """Settle each column's type. JSON may bring a new key or a new type in any record."""
-        rows, long_wholes = 0, set()
-        for written in self._written():
+        rows, long_wholes, parts = 0, set(), self._table.parts
+        stays_text = not self._typed and all(map(cell_types.is_untyped, parts.first.written.schema))
+        for _, written in [parts.first] if stays_text else parts.preview():
             self._metadata = written.schema.metadata
             for key, field, column in _keyed(written):
                 self._fields[key] = self._widened(self._fields.get(key), field, column)
@@ -98,9 +89,7 @@ class OwnColumns:
             kept = self._kept_rows(written)
             check(written if kept is None else take_rows(written, kept), rows)
             rows += len(written if kept is None else kept)
-            if not self._typed and all(map(cell_types.is_untyped, written.schema)):
-                return
-        self.rows = rows
+        self.rows = None if stays_text else rows
         for key, field in self._fields.items():
             if field.type == pa.float64() and key in long_wholes:
                 self._fields[key] = field.with_type(cell_types.JSON)

@@ -76,20 +76,24 @@ class Parquet(Source):
         return list(values)
 
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
-        wanted = {stored: name for name, stored in self._stored.items() if only in (None, name)}
+        wanted = [stored for name, stored in self._stored.items() if only in (None, name)]
         with self._open(self._coded) as file:
-            for batch in file.iter_batches(self._chunk_rows, columns=list(wanted)):
-                yield {
-                    wanted[stored]: self._expanded(column) if stored in self._coded else column
-                    for stored, column in zip(batch.schema.names, batch.columns, strict=True)
-                }
+            yield from map(self._raw, file.iter_batches(self._chunk_rows, columns=wanted))
 
-    def as_written(self) -> Iterator[Any]:
+    def with_written(self) -> Iterator[tuple[RawChunk, Any]]:
         with self._open(self._coded) as file:
             for batch in file.iter_batches(self._chunk_rows):
                 coded = [c for c in batch.columns if pa.types.is_dictionary(c.type)]
                 check_expansion(self._stored_bytes, sum(map(_expanded_bytes, coded)), _REMEDY)
-                yield pa.Table.from_arrays(batch.columns, schema=self._schema)
+                yield self._raw(batch), pa.Table.from_arrays(batch.columns, schema=self._schema)
+
+    def _raw(self, batch: Any) -> RawChunk:
+        names = {stored: name for name, stored in self._stored.items()}
+        return {
+            names[stored]: self._expanded(column) if stored in self._coded else column
+            for stored, column in zip(batch.schema.names, batch.columns, strict=True)
+            if stored in names
+        }
 
     def _expanded(self, column: Any) -> Any:
         if not pa.types.is_dictionary(column.type):  # another column of the same name

@@ -15,16 +15,17 @@ class Source(ABC):
     paths: Mapping[str, str] = {}  # of the columns that come from within nested records
 
     has_spacing_rows = False  # whether a blank row may be only layout
+    totals = 0  # how many rows at its foot only sum up the others, once it has been read
     sheet: str | None = None  # the one that is read, if there are several
 
     @abstractmethod
     def chunks(self, only: str | None = None) -> Iterator[RawChunk]:
         """Read from the start. `only` spares the other columns."""
 
-    def as_written(self) -> Iterator[Any]:
-        """Give the rows of each of `chunks` as an Arrow table, under the file's own headers."""
+    def with_written(self) -> Iterator[tuple[RawChunk, Any]]:
+        """Give each of `chunks` with its rows as written: an Arrow table, with its own headers."""
         for raw in self.chunks():
-            yield untyped_table(list(raw), list(raw.values()))
+            yield raw, untyped_table(list(raw), list(raw.values()))
 
     def declared_kind(self, name: str) -> Kind | None:
         """Return what the file itself says that a column holds."""

@@ -10,7 +10,8 @@ from typing import IO, cast
 
 from streamcredal.files.arff import Arff
 from streamcredal.files.delimited import open_delimited
-from streamcredal.files.json_records import JsonArray, JsonLines
+from streamcredal.files.json_array import JsonArray
+from streamcredal.files.json_records import JsonLines
 from streamcredal.files.limits import check_expansion
 from streamcredal.files.options import FileOptions
 from streamcredal.files.parquet import Parquet

@@ -2,10 +2,9 @@
 
 import gzip
 import zlib
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,11 +28,13 @@ from streamcredal.files.nested import flattened
 from streamcredal.files.notation import Notation, decimal_mark
 from streamcredal.files.options import Expected, FileOptions
 from streamcredal.files.overlap import ahead, short_turns
-from streamcredal.files.raw_columns import distinct_cells, length_of, without_blank_rows
+from streamcredal.files.parts import Parts, closed_by
+from streamcredal.files.raw_columns import distinct_cells, length_of
 from streamcredal.files.roles import Roles
 from streamcredal.files.row_counters import counts_rows, names_rows
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.sources import open_source
+from streamcredal.files.totals import totals_notice
 from streamcredal.wording import listed_names
 
 __all__ = ["Expected", "FileOptions", "OpenTable", "open_table"]
@@ -41,7 +42,7 @@ __all__ = ["Expected", "FileOptions", "OpenTable", "open_table"]
 T = TypeVar("T")
 
 _SAMPLE_ROWS = 2000
-_IDLE_SECONDS = 0.05
+_MANY_CELLS = 50_000
 
 
 @contextmanager
@@ -85,12 +86,8 @@ class OpenTable:
         self.paths = source.paths
         self._roles = roles = Roles(source.names, options)
         self._nominal = set(roles.names(options.nominal, "--nominal"))
-        raw = self.closed_with_table(source.chunks())
-        raw = filter(length_of, raw) if options.scoring else without_blank_rows(raw)
-        first = next(raw, None)
-        if first is None:
-            raise InputError("the file has a header but no rows")
-        self._raw = chain([first], raw)
+        self.parts = Parts(source, options.scoring, cleanup)
+        first = self.parts.first.raw
 
         decimal = options.decimal or self._decimal_mark(first)
         self._set_counters_aside(first, Notation(decimal, roles.rules))
@@ -152,25 +149,28 @@ class OpenTable:
 
     def chunks(self) -> Iterator[Chunk]:
         """Give the records, once. Splitting, cleaning and the caller's work overlap."""
+        return (chunk for _, chunk in self.written_chunks())
+
+    def written_chunks(self) -> Iterator[tuple[Any, Chunk]]:
+        """Give each of `chunks` after its rows as written, if the table was opened for scoring."""
         return self.closed_with_table(ahead(self.closed_with_table(self._read())))
 
     def closed_with_table(self, items: Iterator[T]) -> Iterator[T]:
-        # Arrow reads ahead in a thread, and would wait for it for ever if left open until exit.
-        if isinstance(items, Generator):
-            self._cleanup.callback(items.close)
+        closed_by(self._cleanup, items)
         return items
 
-    def _read(self) -> Iterator[Chunk]:
+    def _read(self) -> Iterator[tuple[Any, Chunk]]:
         before = 0
-        for raw in ahead(self._raw):
+        for raw, written in ahead(self.parts.take()):
             length = length_of(raw)
             self._settle_kinds(raw)
             features, bounds = clean_features(self.cleaners, raw, before)
             labels = self._labels.clean(raw.get(self.target or "", pa.nulls(length)), before)
-            yield Chunk(
-                features, labels, raw.get(self.id or ""), before + np.arange(length), bounds
-            )
+            ids, rows = raw.get(self.id or ""), before + np.arange(length)
+            yield written, Chunk(features, labels, ids, rows, bounds)
             before += length
+        if self.source.totals:
+            self._options.notify(totals_notice(self.source.totals))
         if notice := censoring_notice(self.cleaners.values()):
             self._options.notify(notice)
 
@@ -279,8 +279,9 @@ class OpenTable:
     def _find_classes(self) -> None:
         with ThreadPoolExecutor(1) as thread:
             survey = thread.submit(self._survey_labels)
-            if wait([survey], _IDLE_SECONDS).not_done:
-                self._options.while_surveying()
+            first = self.parts.first.raw
+            if length_of(first) * len(first) > _MANY_CELLS:
+                self._options.if_large()
             self.rows = survey.result()
         self._labels.settle_classes()
         for notice in self._labels.notices():
@@ -291,7 +292,7 @@ class OpenTable:
 
     def _survey_labels(self) -> int:
         rows = 0
-        for raw in self.source.chunks(only=self.target):
+        for raw, _ in self.parts.preview(only=self.target):
             if self.target in raw:
                 self._labels.survey(raw[self.target], rows)
                 rows += len(raw[self.target])

@@ -24,6 +24,7 @@ from streamcredal.files import sheet_to_csv
 from streamcredal.files.delimited import Delimited
 from streamcredal.files.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_MEMORY, MIB
 from streamcredal.files.options import FileOptions
+from streamcredal.files.source import RawChunk
 from streamcredal.files.text import Opener
 
 _OUT_OF_MEMORY = (b"memory allocation", b"MemoryError", b"capacity overflow")
@@ -43,15 +44,15 @@ class _Sheet(Delimited):
         super().__init__(lambda: io.BytesIO(output), "utf-8", about["header"], lines_before=1)
         self.sheet, self._held = about["sheet"], about["types"]
 
-    def as_written(self) -> Iterator[Any]:
+    def with_written(self) -> Iterator[tuple[RawChunk, Any]]:
         """Give back its type to each column that had a single one, other than numbers."""
-        for table in super().as_written():
+        for raw, table in super().with_written():
             fields, columns = list(table.schema), table.columns
             for i, held in enumerate(self._held):
                 if kind := _ARROW_TYPES.get(tuple(held)):
                     fields[i] = pa.field(fields[i].name, kind)
                     columns[i] = _parsed(columns[i], kind)
-            yield pa.Table.from_arrays(columns, schema=pa.schema(fields))
+            yield raw, pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def _parsed(texts: Any, kind: Any) -> Any:

@@ -62,14 +62,10 @@ class CsvWriter(TableWriter):
     def write(self, table: Any) -> None:
         columns = [
             column if cell_types.is_number(column.type) else _inert(cell_types.as_text(column))
-            for column in map(_in_one_piece, table.columns)
+            for column in map(cell_types.in_one_piece, table.columns)
         ]
         options = pyarrow.csv.WriteOptions(include_header=False, batch_size=4096, eol="\r\n")
         pyarrow.csv.write_csv(pa.table(columns, table.column_names), self._file, options)
-
-
-def _in_one_piece(column: Any) -> Any:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _inert(texts: Any) -> Any:

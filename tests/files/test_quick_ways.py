@@ -4,13 +4,16 @@ import csv
 import io
 import json
 import sys
+import time
 from contextlib import ExitStack
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from streamcredal.errors import InputError
+from streamcredal.files import delimited, json_records, parts
 from streamcredal.files.cell_types import number_column, text_column
 from streamcredal.files.json_records import JsonLines
 from streamcredal.files.overlap import short_turns, two_at_a_time
@@ -83,3 +86,47 @@ def test_overlapping_work_keeps_the_order_of_results_and_errors():
         with pytest.raises(ZeroDivisionError):
             next(results)
     assert sys.getswitchinterval() == usual
+
+
+def test_work_on_an_item_ends_before_the_next_but_one_is_begun():
+    done = set()
+
+    def work(n):
+        follows = n < 2 or n - 2 in done
+        time.sleep(0.01 if n % 2 else 0)
+        done.add(n)
+        return follows
+
+    assert all(follows for _, follows in two_at_a_time(work, iter(range(8))))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "json"])
+def test_a_file_reads_alike_however_much_of_it_is_kept(read, monkeypatch, suffix):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 64)
+    monkeypatch.setattr(json_records, "_CHUNK_LINES", 7)
+    frame = pd.DataFrame({"x": np.arange(100) % 9 / 2, "dx": [*"AB" * 49, "a", "C"]})
+    lines = suffix == "jsonl"
+    text = frame.to_csv() if suffix == "csv" else frame.to_json(orient="records", lines=lines)
+    for kept_bytes in (0, 500, 10**9):
+        monkeypatch.setattr(parts, "_KEPT_BYTES", kept_bytes)
+        found = read(f"t.{suffix}", text)
+        assert (found.columns, found.labels) == ({"x": list(frame.x)}, list(frame.dx.str.upper()))
+        assert (found.table.rows, found.table.classes) == (100, ["A", "B", "C"])
+
+
+def test_json_dates_are_read_quickly_and_keep_their_spelling():
+    dates = ["2024-01-05", "2024-01-05T09:30:00Z"]
+    (chunk,) = json_lines(*(json.dumps({"n": 1, "seen": date}) for date in dates)).chunks()
+    assert [(name, cells.to_pylist()) for name, cells in chunk.items()] == [
+        ("n", [1, 1]),
+        ("seen", dates),
+    ]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_across_chunks_of_either_limit(monkeypatch, end):
+    monkeypatch.setattr(json_records, "_CHUNK_LINES", 3)
+    monkeypatch.setattr(json_records, "_CHUNK_BYTES", 1)
+    line = json.dumps({"note": "x" * 2**20})
+    with pytest.raises(InputError, match="line 11: the JSON is broken"):
+        list(json_lines(end.join([*[line, ""] * 5, "{"])).chunks())
