@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from streamcredal.evaluate.runs import Run
 from streamcredal.evaluate.scoring import Scorer
 from streamcredal.files import cell_types, writers
 from streamcredal.files.chunks import Chunk
-from streamcredal.files.overlap import ahead
+from streamcredal.files.overlap import ahead, two_at_a_time
 from streamcredal.files.own_columns import OwnColumns
 from streamcredal.files.tables import OpenTable
 from streamcredal.schema.values import tidy
+
+Rows = tuple[Any, Chunk]  # as they were written, and as records
 
 
 class FileScoring:
@@ -38,8 +41,8 @@ class FileScoring:
         self.unseen, self.out_of_range, self.drifted = (Counter[Any]() for _ in range(3))
 
     def write(self, advance: Callable[[int], None]) -> None:
-        tables = self._table.closed_with_table(ahead(self._scored(self.own.beside_records())))
-        for number, scored in enumerate(tables):
+        for number, (scored, advice) in enumerate(self._all_scored()):
+            self._count(advice)
             if number == 0:
                 self._writer.start(scored)
             self._writer.write(scored)
@@ -66,17 +69,32 @@ class FileScoring:
         pairs = zip(self._scorer.names, self._names, strict=True)
         return {usual: name for usual, name in pairs if usual != name}
 
-    def _scored(self, rows: Iterator[tuple[Any, Chunk]]) -> Iterator[Any]:
+    def _all_scored(self) -> Iterator[tuple[Any, Advice]]:
+        """Score two pieces at once. One model cannot answer both, so every other goes to a twin."""
+        scorers = cycle([self._scorer, self._scorer.twin()])
+        jobs = zip(scorers, self._pieces(self.own.beside_records()), strict=False)
+        closed = self._table.closed_with_table
+        done = closed(two_at_a_time(self._scored, jobs))
+        return (result for _, result in closed(ahead(done)))
+
+    def _pieces(self, rows: Iterator[Rows]) -> Iterator[Rows]:
         most = self._scorer.rows_at_a_time
         for own, chunk in rows:
+            if 0 < len(own) <= most:
+                yield own, chunk
+                continue
             for start in range(0, len(own), most):
-                part = chunk.take(np.arange(start, min(start + most, len(own))))
-                advice = self._scorer.advise(part)
-                self._count(advice)
-                added = self._scorer.columns(part, advice)
-                fields = [*own.schema, *map(_added_field, self._names, added)]
-                schema = pa.schema(fields, own.schema.metadata)
-                yield pa.Table.from_arrays([*own.slice(start, most).columns, *added], schema=schema)
+                stop = min(start + most, len(own))
+                yield own[start:stop], chunk.take(np.arange(start, stop))
+
+    def _scored(self, job: tuple[Scorer, Rows]) -> tuple[Any, Advice]:
+        scorer, (own, chunk) = job
+        advice = scorer.advise(chunk)
+        added = scorer.columns(chunk, advice)
+        schema = pa.schema(
+            [*own.schema, *map(_added_field, self._names, added)], own.schema.metadata
+        )
+        return pa.Table.from_arrays([*own.columns, *added], schema=schema), advice
 
     def _count(self, advice: Advice) -> None:
         answers = advice.answers

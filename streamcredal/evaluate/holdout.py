@@ -25,6 +25,7 @@ from streamcredal.evaluate.statistics import Cases
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.columns import Columns
 from streamcredal.schema.labels import NO_LABEL
+from streamcredal.wording import listed
 
 NAIVE_BAYES = "naive Bayes"
 _FEW_GROUPS = 10
@@ -224,13 +225,11 @@ def _usable_rows(labels: Ints, groups: Ints | None) -> tuple[Ints, list[str]]:
 def _cautions(splits: list[Split], cases: Cases, labels: Ints, classes: list[Any]) -> Iterator[str]:
     unlearnt = {c for learn, test in splits for c in np.setdiff1d(labels[test], labels[learn])}
     if unlearnt:
-        names = [str(classes[c]) for c in sorted(unlearnt)]
-        more = " …" if len(names) > _LISTED_CLASSES else ""
-        listed = ", ".join(names[:_LISTED_CLASSES]) + more
+        names = listed([classes[c] for c in sorted(unlearnt)], _LISTED_CLASSES)
         cause = "has very few rows" if cases.groups is None else "lies in one group, or in few"
         yield (
             "Some classes were tested in a split that had no row of them to learn, as happens "
-            f"when a class {cause}: {listed}. Those cases count in every classifier's figures."
+            f"when a class {cause}: {names}. Those cases count in every classifier's figures."
         )
     if cases.groups is not None and (count := len(np.unique(cases.groups))) < _FEW_GROUPS:
         were = "group was" if count == 1 else "groups were"

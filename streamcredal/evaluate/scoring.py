@@ -62,6 +62,9 @@ class Scorer:
         ]
         self.rows_at_a_time = _EXPLAINED_ROWS if explain else chunk_rows(len(model.labels))
 
+    def twin(self) -> "Scorer":
+        return Scorer(self.model.copy(), self._costs, self._explain, self._nests)
+
     def names_beside(self, own: Iterable[Any]) -> list[str]:
         """Return the added columns' names, with a number after any that the table has already."""
         return list(headers.unused_names(self.names, map(str, own)))
