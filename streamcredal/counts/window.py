@@ -12,9 +12,9 @@ class Window:
     A feature that came later than a record was missing from it.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, recuts: int) -> None:
         self.size = size
-        self.stride = 1 + size // 4  # the most records between recuts; never more than `size`
+        self.stride = 1 + size // recuts  # the most records between recuts; never more than `size`
         self._rows, self._labels = np.zeros((0, 0)), np.zeros(0, np.int64)
         self._start = self._stop = 0
 
@@ -56,9 +56,13 @@ class Window:
 
     def contents(self, features: int) -> Batch:
         """Return a view of the records, the oldest first."""
+        (rows, labels), start, stop = self.held(features)
+        return Batch(rows[:, start:stop], labels[start:stop])
+
+    def held(self, features: int) -> tuple[Batch, int, int]:
+        """Return the whole matrix, which is contiguous, and where the records start and stop."""
         self._make_room(features, 0)
-        held = slice(self._start, self._stop)
-        return Batch(self._rows[:, held], self._labels[held])
+        return Batch(self._rows, self._labels), self._start, self._stop
 
     def remove(self, packed: bytes, label: int) -> bool:
         """Drop the oldest record like this one, and say whether there was one."""
