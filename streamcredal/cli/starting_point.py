@@ -55,10 +55,9 @@ class StartingPoint:
 
     def _load_kernels(self) -> None:
         kind = self._recipe().kind
-        from streamcredal.classifiers.warming import always_compile, warm_kernels
+        from streamcredal.classifiers.warming import warm_kernels
 
         warm_kernels(kind)
-        always_compile()  # even those that see only one column of a chunk, which is a small job
 
     def file_options(self) -> FileOptions:
         earlier, complete = self._earlier, bool(self._arguments.config)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,7 +102,7 @@ def _file_options(arguments: argparse.Namespace) -> "FileOptions":
     from streamcredal.schema.rules import ReadingRules
 
     if arguments.group is None:
-        return file_options.file_options(arguments)
+        return replace(file_options.file_options(arguments), groups_by_patient=True)
     ignore = [*arguments.ignore, arguments.id] if arguments.id else arguments.ignore
     return file_options.file_options(
         argparse.Namespace(**vars(arguments) | {"id": None, "ignore": ignore}),

@@ -9,7 +9,7 @@ import numpy as np
 from streamcredal.errors import InputError, check_rows
 from streamcredal.schema.arrays import Ints
 from streamcredal.schema.columns import Columns, cells_of, factors_of_objects
-from streamcredal.schema.ids import id_key
+from streamcredal.schema.ids import are_visits, id_key, names_patients
 from streamcredal.schema.rules import ReadingRules
 from streamcredal.schema.values import plain
 
@@ -21,10 +21,10 @@ class Grouping(NamedTuple):
     column: Any = None  # the one that holds them, and so is no feature
 
 
-def find_groups(X: Any, groups: Any, rules: ReadingRules, length: int) -> Grouping:
+def find_groups(X: Any, groups: Any, rules: ReadingRules, columns: Columns) -> Grouping:
     """Read groups given as a column's name or row by row. By default, repeated ids are groups."""
     if groups is None:
-        return _repeated_ids(X, rules)
+        return _repeated_ids(X, rules, [*columns.columns])
     column: Any
     if isinstance(groups, str | int):
         column, cells = groups, _column(X, groups)
@@ -37,18 +37,27 @@ def find_groups(X: Any, groups: Any, rules: ReadingRules, length: int) -> Groupi
         column, cells = getattr(groups, "name", None), list(series)
     else:
         raise InputError("groups must be a column's name, or a list with each row's group")
-    check_rows(length, len(cells), "groups")
+    check_rows(columns.length, len(cells), "groups")
     return Grouping(_codes(cells, rules), column)
 
 
-def _repeated_ids(X: Any, rules: ReadingRules) -> Grouping:
-    cells = None if rules.id is None else _column(X, rules.id)
-    if cells is None:
-        return Grouping()
-    codes = _codes(cells, rules)
-    unnamed = codes == NO_GROUP
-    codes[unnamed] = codes.max() + 1 + np.arange(unnamed.sum())
-    return Grouping(codes, rules.id) if len(np.unique(codes)) < len(codes) else Grouping()
+def _repeated_ids(X: Any, rules: ReadingRules, features: list[Any]) -> Grouping:
+    """Try the columns that are named as patients' ids, and then the rows' own ids."""
+    ids = (
+        [name for name in features if str(name).casefold() == "id"]
+        if rules.id is None
+        else [rules.id]
+    )
+    for name in [*filter(names_patients, features), *ids]:
+        if (cells := _column(X, name)) is None:
+            continue
+        codes = _codes(cells, rules)
+        unnamed = codes == NO_GROUP
+        groups, rows = len(np.unique(codes[~unnamed])), int((~unnamed).sum())
+        if groups < rows if name == rules.id else are_visits(groups, rows):
+            codes[unnamed] = codes.max() + 1 + np.arange(unnamed.sum())
+            return Grouping(codes, name)
+    return Grouping()
 
 
 def _column(X: Any, name: Any) -> list[Any] | None:

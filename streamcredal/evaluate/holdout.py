@@ -135,7 +135,7 @@ def study(
     rivals = contenders(baselines, taken=[NAIVE_BAYES])
     calibrated, ncc = _unlearnt(settings)
     columns, targets = ncc.split(X, y)
-    grouping = find_groups(X, groups, ncc.rules, columns.length)
+    grouping = find_groups(X, groups, ncc.rules, columns)
     features = {name: c for name, c in columns.columns.items() if name != grouping.column}
     columns = Columns(features, columns.length)
     calibrated, ncc = (fresh_with_classes(model, targets) for model in (calibrated, ncc))

@@ -33,6 +33,7 @@ class FileOptions:
     paths: Mapping[str, str] = field(default_factory=dict)  # to columns in nested JSON records
     find_paths: bool = False  # work them out from the first records instead
     sheet: str | None = None  # of a workbook, if it is not to be found by its columns
+    groups_by_patient: bool = False  # the id is then a patient's, if that repeats
     scoring: bool = False  # read no label, and give a record for every row, even a blank one
 
     @property

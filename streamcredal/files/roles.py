@@ -111,6 +111,18 @@ class Roles:
             self.rules = self.rules.updated(ReadingRules(ignore=[name]))
         self.id = self.id or column
 
+    def set_patients_aside(self, column: str) -> None:
+        """Ignore patients' ids that repeat, and so name no row; but a study groups by them."""
+        name = self.name_of(column)
+        if self._options.groups_by_patient:
+            self.id, self.rules = column, self.rules.updated(ReadingRules(id=name))
+        else:
+            self.rules = self.rules.updated(ReadingRules(ignore=[name]))
+        self._options.notify(
+            f"Column {column!r} identifies the patients, so it is not learnt. "
+            f"If it is a measurement, use --feature {column!r}."
+        )
+
     def keep_case(self, names: list[Any]) -> None:
         self.rules = self.rules.updated(ReadingRules(keep_case=names))
 

@@ -14,7 +14,7 @@ from streamcredal.files.headers import UNNAMED
 from streamcredal.files.notation import Notation
 from streamcredal.files.raw_columns import distinct_cells
 from streamcredal.schema.columns import cells_of
-from streamcredal.schema.ids import EXACT_FLOATS
+from streamcredal.schema.ids import EXACT_FLOATS, are_visits, names_patients
 
 _FEWEST_ROWS = 10
 # Among measurements there is about one tie for every two neighbours that are a unit apart. So
@@ -69,6 +69,14 @@ def _whole_numbers(name: str, column: Any, notation: Notation) -> NDArray[Any] |
     texts = map(str, cells_of(distinct_cells(name, column)))
     exact = [int(text) for text in texts if text.isdecimal()]
     return np.array(exact, object) if len(exact) == len(numbers) else None
+
+
+def repeats_patients(name: str, column: Any) -> bool:
+    """Say whether a column holds patients' ids, of which some have several rows."""
+    if not names_patients(name):
+        return False
+    cells = distinct_cells(name, column)
+    return are_visits(len(cells.values), int((cells.indices >= 0).sum()))
 
 
 def names_rows(name: str, column: Any, notation: Notation) -> bool:

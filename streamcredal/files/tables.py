@@ -31,7 +31,7 @@ from streamcredal.files.overlap import ahead, short_turns
 from streamcredal.files.parts import Parts, closed_by
 from streamcredal.files.raw_columns import distinct_cells, length_of
 from streamcredal.files.roles import Roles
-from streamcredal.files.row_counters import counts_rows, names_rows
+from streamcredal.files.row_counters import counts_rows, names_rows, repeats_patients
 from streamcredal.files.source import RawChunk, Source
 from streamcredal.files.sources import open_source
 from streamcredal.files.totals import totals_notice
@@ -198,6 +198,9 @@ class OpenTable:
             named_nominal = column in self._nominal and "all" not in self._options.nominal
             nominal = named_nominal or self.source.declared_kind(column) == "nominal"
             if nominal or not roles.may_be_an_id(column):
+                continue
+            if repeats_patients(column, cells):
+                roles.set_patients_aside(column)
                 continue
             if leading and names_rows(column, cells, notation):
                 reason = "has no header and names the rows"

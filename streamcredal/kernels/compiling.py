@@ -36,9 +36,14 @@ class Policy(event.Listener):  # type: ignore[misc]
     @contextmanager
     def deciding(self, arguments: tuple[Any, ...]) -> Iterator[None]:
         """Stop numba from compiling within this block, unless that is worth the wait."""
-        self._asking.is_small = self.patience > 0 and not _is_large(arguments)
+        if self.patience > 0 and _is_large(arguments):
+            self.patience = 0  # its smaller kernels would be called too often to interpret
+        self._asking.is_small, started = self.patience > 0, time.perf_counter()
         try:
             yield
+        except NotWorthCompilingError:
+            self.patience -= time.perf_counter() - started  # looking in the cache takes time too
+            raise
         finally:
             self._asking.is_small = False
 

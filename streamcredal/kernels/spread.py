@@ -80,19 +80,16 @@ def _main_ranks(table: CountTable, feature: Structs, below: Ints, records: int) 
         min(_ENOUGH_TO_STAND_ALONE, records // 2),
         _ranked(table, feature, below, records // 2),
     )
-    for cell in range(
-        cell_of_rank(below, cells, _FEWEST_IN_A_CLUSTER - 1) + 1,
-        cell_of_rank(below, cells, small - 1) + 1,
-    ):
-        value, edge = _value_in(table, feature, cell - 1), _value_in(table, feature, cell)
+    start = cell_of_rank(below, cells, _FEWEST_IN_A_CLUSTER - 1)
+    edge = _value_in(table, feature, start)
+    for cell in range(start + 1, cell_of_rank(below, cells, small - 1) + 1):
+        value, edge = edge, _value_in(table, feature, cell)
         if _is_far(value, edge, middle, greatest) and not _tells_the_class(below, 0, cell, cells):
             first = below[cell, -1]
-    for cell in range(
-        cell_of_rank(below, cells, records - _FEWEST_IN_A_CLUSTER),
-        cell_of_rank(below, cells, records - small),
-        -1,
-    ):
-        value, edge = _value_in(table, feature, cell), _value_in(table, feature, cell - 1)
+    start = cell_of_rank(below, cells, records - _FEWEST_IN_A_CLUSTER)
+    edge = _value_in(table, feature, start)
+    for cell in range(start, cell_of_rank(below, cells, records - small), -1):
+        value, edge = edge, _value_in(table, feature, cell - 1)
         if _is_far(value, edge, middle, least) and not _tells_the_class(below, cell, cells, cells):
             last = below[cell, -1]
     return first, last

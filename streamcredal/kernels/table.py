@@ -33,6 +33,7 @@ class Struct(np.record):  # type: ignore[misc]
 
     __getattribute__ = object.__getattribute__
     __setattr__ = object.__setattr__
+    __getitem__ = np.void.__getitem__
 
 
 def _field(name: str) -> property:

@@ -1,5 +1,6 @@
-"""What names a case."""
+"""What names a case, or a patient."""
 
+import re
 from typing import Any
 
 from streamcredal.errors import InputError, LimitError
@@ -7,6 +8,11 @@ from streamcredal.schema.values import is_missing, without_point
 
 MAX_ID_LENGTH = 256
 EXACT_FLOATS = 2**53  # from here on, a float cannot hold every whole number
+_FEWEST_PATIENTS = 5  # a column called "patient" with fewer values may say yes or no
+_PERSON = "patient|pat|pt|subject|subj|usubj|participant|person"
+_PATIENT_NAME = re.compile(
+    rf"({_PERSON})(id|no|nr|num|number|code|key)|patient|subject|participant|mrn"
+)
 
 
 def id_key(identifier: Any) -> str | None:
@@ -31,3 +37,17 @@ def id_key(identifier: Any) -> str | None:
     if len(text) > MAX_ID_LENGTH:
         raise LimitError(f"the id is longer than {MAX_ID_LENGTH} characters, the limit")
     return text
+
+
+def names_patients(name: Any) -> bool:
+    """Say whether a column's name is one that patients' ids usually have.
+
+    >>> [names_patients(name) for name in ("patient_id", "Subject No.", "MRN", "patient_age", "PT")]
+    [True, True, True, False, False]
+    """
+    return _PATIENT_NAME.fullmatch(re.sub(r"[\W_]", "", str(name)).casefold()) is not None
+
+
+def are_visits(patients: int, rows: int) -> bool:
+    """Say whether so many ids in so many rows are those of patients who came more than once."""
+    return _FEWEST_PATIENTS <= patients < rows

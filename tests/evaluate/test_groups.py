@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
+from streamcredal import load
 from streamcredal.errors import InputError
 from streamcredal.evaluate import study
 from streamcredal.evaluate.splits import draw_splits
@@ -34,6 +35,10 @@ def test_groups_stop_a_leak_and_widen_the_intervals():
     by_patient = Share.of(accuracy.hits / 5, 60)
     assert (accuracy.low, accuracy.high) == pytest.approx((by_patient.low, by_patient.high))
     assert study(X, y, groups=X.patient, **options).to_dict() == found.to_dict()
+    for name in ("patient", "Subject No.", "id"):  # these need not be named
+        unasked = study(X.rename(columns={"patient": name}), y, **options)
+        assert (unasked.groups, unasked.baselines[0].accuracy) == (60, accuracy)
+    assert study(X.assign(patient=y == "ill"), y).groups is None
 
 
 def test_every_group_is_tested_once_and_a_rare_class_is_spread():
@@ -99,7 +104,7 @@ def test_the_command_groups_by_a_column_or_by_ids_that_repeat(cli, tmp_path):
     X.assign(label=y).to_csv(tmp_path / "t.csv", index=False)
     command = ["study", tmp_path / "t.csv", "--target", "label", "--json"]
     expected = study(X.drop(columns="ID"), y, groups="patient").to_dict()
-    for flags in "--group Patient", "--group patient --id ID", "--id patient --ignore ID":
+    for flags in "--group Patient", "--group patient --id ID", "--id patient --ignore ID", "":
         printed = cli(*command, *flags.split())
         found = json.loads(printed)
         assert (found["groups"], list(found["missing_shares"])) == (60, ["a", "b", "c"])
@@ -107,5 +112,8 @@ def test_the_command_groups_by_a_column_or_by_ids_that_repeat(cli, tmp_path):
         assert "P1000" not in printed
     assert "Ids repeat" in found["notes"][0]
     assert json.loads(cli(*command, "--ignore", "patient"))["groups"] is None
+    cli("run", tmp_path / "t.csv", "--target", "label", "--save", tmp_path / "model")
+    assert list(load(tmp_path / "model").features) == ["a", "b", "c"]
+    assert load(tmp_path / "model").rules.id == "ID"
     assert "--group 'ward' is not a column" in cli(*command, "--group", "ward", fails=True)
     assert "the target" in cli(*command, "--group", "label", fails=True)
