@@ -13,7 +13,11 @@ from streamcredal.schema.vocabulary import Vocabulary
 
 
 class RecordCoder:
-    """It changes no counts, and is made afresh whenever they grow."""
+    """It changes no counts, and is made afresh whenever they grow.
+
+    `shortcut(x, must_know_keys)` returns a plain dictionary's packed codes, or no bytes if the
+    record needs `encode`.
+    """
 
     def __init__(
         self, names: Iterable[Hashable], vocabularies: list[Vocabulary | None], rules: ReadingRules
@@ -22,6 +26,7 @@ class RecordCoder:
         self._coders = [(name, self._coder(name, values)) for name, values in self._features]
         self._last: tuple[dict[Any, Any], list[float]] | None = None
         self.known_names = rules.not_features.union(name for name, _ in self._features)
+        self.shortcut: Callable[[Record, bool], bytes] = self._load_shortcut
 
     def _coder(self, name: Hashable, values: Vocabulary | None) -> Callable[[Any], float] | None:
         """Return the function that codes a feature's value, or None for a plain number."""
@@ -31,24 +36,22 @@ class RecordCoder:
             return values.__getitem__
         return partial(self._rules.number, name) if self._rules.missing else None
 
-    def shortcut(self, x: Record, must_know_keys: bool) -> bytes:
-        """Return a plain dictionary's packed codes, or no bytes if it needs `encode`."""
+    def _load_shortcut(self, x: Record, must_know_keys: bool) -> bytes:
         try:
-            kernel = dictionary_coder(self._features, self._rules)
+            self.shortcut = dictionary_coder(self._features, self._rules)
         except NotWorthCompilingError:
             return b""
-        vars(self)["shortcut"] = kernel  # later calls go straight to it
-        return kernel(x, must_know_keys)
+        return self.shortcut(x, must_know_keys)
 
     def encode(self, x: Record) -> list[float]:
         try:
             return [
-                look_up(x.get(name))
+                nan
+                if (value := x.get(name)) is None
+                else look_up(value)
                 if look_up
                 else value
-                if type(value := x.get(name)) is float and value - value == 0  # finite
-                else nan
-                if value is None
+                if type(value) is float and value - value == 0  # finite
                 else numeric_value(name, value)
                 for name, look_up in self._coders
             ]

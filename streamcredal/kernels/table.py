@@ -33,7 +33,7 @@ class Struct(np.record):  # type: ignore[misc]
 
     __getattribute__ = object.__getattribute__
     __setattr__ = object.__setattr__
-    __getitem__ = np.void.__getitem__
+    __getitem__ = np.void.__getitem__  # type: ignore[assignment]
 
 
 def _field(name: str) -> property:

@@ -53,7 +53,7 @@ class Vocabulary(dict[Any, float]):
         rules: ReadingRules = NO_RULES,
         inferred: bool = False,
     ) -> None:
-        super().__init__({None: math.nan})
+        super().__init__()
         self.feature, self.rules, self.inferred = feature, rules, inferred
         self._ignores_case = feature in rules.ignore_case
         self.codes: dict[str, int] = {}
@@ -133,6 +133,8 @@ class Vocabulary(dict[Any, float]):
         return self._key(nominal_value(self.feature, value))
 
     def __missing__(self, value: Any) -> float:
+        if value is None:  # a dictionary is quicker while all its keys are text
+            return math.nan
         text = self.text_of(value)
         if text is None and not isinstance(value, str):
             return math.nan  # no two NaNs are equal, so remembering them would never end
