@@ -27,7 +27,8 @@ class Backlog:
     """
 
     def __init__(self) -> None:
-        self.records: list[tuple[bytes, int]] = []
+        self.records: list[bytes] = []
+        self.labels: list[int] = []  # apart, since pairs would keep the garbage collector busy
         self.room, self.is_bypassed = 0, True
 
     def reopen(self, counts: CellOwner) -> None:
@@ -42,6 +43,6 @@ class Backlog:
     def clear_into(self, counts: CellOwner) -> None:
         with _CLEARING:
             if self.records:
-                (rows, labels), self.records = zip(*self.records, strict=True), []
+                rows, labels, self.records, self.labels = self.records, self.labels, [], []
                 by_record = np.frombuffer(b"".join(rows)).reshape(len(rows), -1)
                 fill_cells(counts, Batch(by_record.T.copy(), np.array(labels)), 0, len(rows))

@@ -170,8 +170,11 @@ class Counts:
 
     def admit(self, x: Record, y: Any, new_features: bool = True) -> tuple[bytes, int]:
         """Code a record that is about to be learnt, making room for whatever is new in it."""
-        if (plain := self.coder.shortcut(x, new_features)) and (label := self.labels.code(y)) >= 0:
-            return plain, label
+        try:
+            if plain := self.coder.shortcut(x, new_features):
+                return plain, self.labels.codes[y]
+        except (KeyError, TypeError):  # the label is new, spelt in another way, or unhashable
+            pass
         return self._admit_row(x, self.coder.recall(x), y, new_features)
 
     def _admit_row(

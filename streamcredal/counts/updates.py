@@ -86,7 +86,8 @@ def learn(counts: Counts, packed: bytes, label: int, verdict: int) -> None:
         if oldest := counts.window.push(packed, label):
             counts.handle[forget_record](*oldest, False)
     elif not backlog.is_bypassed:
-        backlog.records.append((packed, label))
+        backlog.records.append(packed)
+        backlog.labels.append(label)
     if outcome != LEARNT:
         recutting.recut_if_due(counts)
 
