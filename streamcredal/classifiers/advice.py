@@ -33,7 +33,7 @@ def run_advice(
     (features, records), classes = rows.shape, len(counts.classes)
     if features != len(counts.positions):
         raise ValueError("the batch was coded before the model had all its features")
-    counts.backlog.clear_into(counts)  # a test's typical results are read from the cells
+    counts.backlog.interrupt(counts)  # a test's typical results are read from the cells
     outputs = Outputs(
         sets=np.zeros((records, classes), np.bool_),
         best=np.zeros(records, np.int64),

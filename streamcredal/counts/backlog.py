@@ -22,8 +22,8 @@ class Backlog:
     room
         How many more records may be learnt before it must be reopened.
     is_bypassed
-        Whether numbers go straight to the cells. They do when the model is near its limit of
-        size, so that the record which would pass the limit is the one that is refused.
+        Whether numbers go straight to the cells. They do once it is interrupted, and when the
+        model is near its limit of size, so that the record which would pass it is the one refused.
     """
 
     def __init__(self) -> None:
@@ -39,6 +39,11 @@ class Backlog:
         """Clear it before the counts grow, since its room was allowed for at their old size."""
         self.clear_into(counts)
         self.room = 0
+
+    def interrupt(self, counts: CellOwner) -> None:
+        """Clear it for a caller that may come after every record, which it would only slow down."""
+        self.is_bypassed |= bool(self.records)
+        self.clear_into(counts)
 
     def clear_into(self, counts: CellOwner) -> None:
         with _CLEARING:

@@ -94,7 +94,7 @@ def learn(counts: Counts, packed: bytes, label: int, verdict: int) -> None:
 
 def forget(counts: Counts, packed: bytes, label: int) -> None:
     """Take a coded record out of the counts, or raise and change nothing."""
-    counts.backlog.clear_into(counts)
+    counts.backlog.interrupt(counts)
     table = counts.table
     if label < 0 or not table.class_counts[label]:
         raise not_learnt("no learnt record has its label")

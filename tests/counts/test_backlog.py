@@ -1,11 +1,13 @@
-"""Numbers that wait in the backlog reach the cells before anything reads those."""
+"""However numbers reach the cells, by the backlog or in threads, the model is the same."""
 
 import pickle
 
+import numba
 import numpy as np
 import pytest
 
 import streamcredal as sc
+from streamcredal.counts import threads
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.integers(2, size=700).tolist()
@@ -40,3 +42,14 @@ def test_a_loop_leaves_the_model_that_a_frame_does(use):
     assert len(looped._counts.backlog.records) > 50
     assert use(looped) == use(framed)
     assert looped.to_bytes() == framed.to_bytes()
+
+
+def test_threads_leave_the_model_that_one_thread_does(monkeypatch):
+    alone = sc.CalibratedCredalClassifier()
+    alone.learn_many(RECORDS, LABELS)
+    monkeypatch.setattr(threads, "_LEAST_SHARE", 1)
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
+    assert len(threads.by_shares(len, np.arange(3), size=2)) == 2
+    shared = sc.CalibratedCredalClassifier()
+    shared.learn_many(RECORDS, LABELS)
+    assert shared.to_bytes() == alone.to_bytes()
