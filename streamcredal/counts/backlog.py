@@ -8,46 +8,52 @@ import threading
 import numpy as np
 
 from streamcredal.counts.filling import CellOwner, fill_cells
+from streamcredal.interrupts import uninterrupted
+from streamcredal.kernels.records import NO_BACKLOG
 from streamcredal.kernels.table import Batch
 
-_MOST_RECORDS, _MOST_VALUES = 4096, 2**21
+_FEWEST_RECORDS, _MOST_RECORDS, _MOST_VALUES = 16, 4096, 2**21
+_CLOSED = bytearray(8)  # it has no room, so the next record will ask for some
 _CLEARING = threading.RLock()  # several threads may ask one model for next tests at once
 
 
-class Backlog:
-    """Whatever reads the cells must clear it first.
+def backlog_room(features: int, learnt: int) -> int:
+    """Return how many records may wait. A recut comes before a quarter more are learnt."""
+    return min(_FEWEST_RECORDS + learnt // 4, _MOST_RECORDS, 1 + _MOST_VALUES // (features + 1))
 
-    Attributes
-    ----------
-    room
-        How many more records may be learnt before it must be reopened.
-    is_bypassed
-        Whether numbers go straight to the cells. They do once it is interrupted, and when the
-        model is near its limit of size, so that the record which would pass it is the one refused.
+
+class Backlog:
+    """Whatever reads the cells, or grows the counts, must close it first.
+
+    `learn_record` writes floats to `buffer`: how many records there are, and then each one's label
+    and codes.
     """
 
     def __init__(self) -> None:
-        self.records: list[bytes] = []
-        self.labels: list[int] = []  # apart, since pairs would keep the garbage collector busy
-        self.room, self.is_bypassed = 0, True
+        self.buffer = _CLOSED
 
-    def reopen(self, counts: CellOwner) -> None:
-        self.clear_into(counts)
-        self.room = min(_MOST_RECORDS, 1 + _MOST_VALUES // max(len(counts.table.features), 1))
+    def __len__(self) -> int:
+        return int(np.frombuffer(self.buffer)[0]) if len(self.buffer) > len(_CLOSED) else 0
 
-    def close(self, counts: CellOwner) -> None:
-        """Clear it before the counts grow, since its room was allowed for at their old size."""
-        self.clear_into(counts)
-        self.room = 0
+    def open(self, features: int, room: int) -> None:
+        """Make room for some records. With none, numbers go straight to the cells."""
+        self.buffer = bytearray(8 * (1 + room * (features + 1))) if room else NO_BACKLOG
 
     def interrupt(self, counts: CellOwner) -> None:
-        """Clear it for a caller that may come after every record, which it would only slow down."""
-        self.is_bypassed |= bool(self.records)
-        self.clear_into(counts)
-
-    def clear_into(self, counts: CellOwner) -> None:
+        """Bypass it for a caller that may come after every record, which it would slow down."""
         with _CLEARING:
-            if self.records:
-                rows, labels, self.records, self.labels = self.records, self.labels, [], []
-                by_record = np.frombuffer(b"".join(rows)).reshape(len(rows), -1)
-                fill_cells(counts, Batch(by_record.T.copy(), np.array(labels)), 0, len(rows))
+            if len(self) and not counts.declarations.window:
+                self.close(counts)
+                self.buffer = NO_BACKLOG
+
+    def close(self, counts: CellOwner) -> None:
+        with _CLEARING:
+            records = len(self)
+            if not records or counts.declarations.window:  # whose cells are counted afresh
+                self.buffer = _CLOSED
+                return
+            with uninterrupted():
+                floats, self.buffer = np.frombuffer(self.buffer)[1:], _CLOSED
+                columns = floats.reshape(-1, len(counts.table.features) + 1)[:records].T
+                batch = Batch(columns[1:].copy(), columns[0].astype(np.int64))
+                fill_cells(counts, batch, 0, records)

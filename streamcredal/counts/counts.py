@@ -17,6 +17,7 @@ from streamcredal.counts.promises import ALL_CLASSES, new_promises, promise_key,
 from streamcredal.counts.record_coder import RecordCoder
 from streamcredal.counts.window import Window
 from streamcredal.errors import MAX_FEATURES, InputError, LimitError
+from streamcredal.interrupts import uninterrupted
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.coverage import set_thresholds
 from streamcredal.kernels.families import AnyRule
@@ -82,7 +83,7 @@ class Counts:
         self.grow(Growth(list(declarations.classes or ()), nominal))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Counts":
-        self.backlog.clear_into(self)
+        self.backlog.close(self)
         twin = copy.copy(self)
         twin.backlog = Backlog()
         for name in ("table", "rule", "window", "labels", "classes", "positions", "vocabularies"):
@@ -260,6 +261,7 @@ class Counts:
         """Give numeric features their places before any record has them."""
         self.grow(Growth(features={name: None for name in numeric if name not in self.positions}))
 
+    @uninterrupted()
     def grow(self, growth: Growth) -> None:
         """Add all of `growth`, or raise and add none of it."""
         self.backlog.close(self)

@@ -10,6 +10,7 @@ from streamcredal.counts.filling import fill_cells
 from streamcredal.counts.missing_zeros import notice_missing_zeros
 from streamcredal.counts.pairing import choose_pairs
 from streamcredal.counts.threads import by_shares
+from streamcredal.interrupts import uninterrupted
 from streamcredal.kernels import cuts
 from streamcredal.kernels.calibration import Calibration
 from streamcredal.kernels.cuts import Bins
@@ -37,6 +38,7 @@ def recut_if_due(counts: Counts) -> None:
         recut(counts, early=progress.unsettled >= progress.patience)
 
 
+@uninterrupted()
 def recut(counts: Counts, early: bool = False) -> None:
     """Find the numeric features' cuts afresh, sum their bins from the cells, and select.
 
@@ -99,7 +101,7 @@ def find_bins(counts: Counts) -> Bins:
 
 def refresh_cells(counts: Counts) -> None:
     """Bring the cells up to date. Between recuts they lag behind a backlog, or a window."""
-    counts.backlog.clear_into(counts)
+    counts.backlog.close(counts)
     if counts.window:
         # Taking records out would never make the grid finer again.
         empty_cells(counts.table)

@@ -21,7 +21,7 @@ def learn_keys(counts: SparseCounts, coded: Coded, label: int, verdict: int) -> 
     while outcome == records.NO_ROOM:
         excerpt = counts.excerpt(coded)
         handle = Handle(excerpt.table, excerpt.rule)
-        outcome = handle[records.learn_record](excerpt.packed, label, verdict, True)
+        outcome = handle[records.learn_record](excerpt.packed, label, verdict, records.NO_BACKLOG)
         counts.put_back(excerpt)
         if outcome != records.LEARNT:
             recutting.recut_if_due(counts)

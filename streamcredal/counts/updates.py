@@ -5,10 +5,12 @@ from collections.abc import Collection
 import numpy as np
 
 from streamcredal.counts import recutting
+from streamcredal.counts.backlog import backlog_room
 from streamcredal.counts.counts import Counts
 from streamcredal.counts.declarations import Growth
 from streamcredal.counts.filling import fill_cells
 from streamcredal.errors import InputError
+from streamcredal.interrupts import uninterrupted
 from streamcredal.kernels.records import LEARNT, NO_ROOM, forget_record, learn_record
 from streamcredal.kernels.stream import Outputs, SideInputs, run_records
 from streamcredal.kernels.table import Batch
@@ -37,8 +39,9 @@ def run_batch(
     run = _run_in_window if counts.window else _run_to_recut
     done = 0
     while done < records:
-        done = run(counts, batch, _NONE if verdicts is None else verdicts, done, outputs)
-        recutting.recut_if_due(counts)
+        with uninterrupted():
+            done = run(counts, batch, _NONE if verdicts is None else verdicts, done, outputs)
+            recutting.recut_if_due(counts)
     return outputs
 
 
@@ -69,27 +72,26 @@ def _run_in_window(counts: Counts, batch: Batch, verdicts: Ints, start: int, out
 
 def learn(counts: Counts, packed: bytes, label: int, verdict: int) -> None:
     """Learn a coded record, and do the upkeep that its kernel asks for."""
-    backlog = counts.backlog
-    if not backlog.room:
-        backlog.reopen(counts)
-        at_worst = counts.most_cells + (counts.window.size if counts.window else backlog.room)
-        has_cells = len(counts.table.cell_shifts) > 0
-        backlog.is_bypassed = not (has_cells and counts.cells_fit(Growth(), at_worst))
-    outcome = counts.handle[learn_record](packed, label, verdict, backlog.is_bypassed)
-    if outcome == NO_ROOM:
-        recutting.recut_if_due(counts)
-        counts.make_room_for_cells()
-        learn(counts, packed, label, verdict)
-        return
-    backlog.room -= 1
-    if counts.window:
-        if oldest := counts.window.push(packed, label):
-            counts.handle[forget_record](*oldest, False)
-    elif not backlog.is_bypassed:
-        backlog.records.append(packed)
-        backlog.labels.append(label)
+    outcome = counts.handle[learn_record](packed, label, verdict, counts.backlog.buffer)
+    while outcome == NO_ROOM:
+        _make_room(counts)
+        outcome = counts.handle[learn_record](packed, label, verdict, counts.backlog.buffer)
+    if counts.window and (oldest := counts.window.push(packed, label)):
+        counts.handle[forget_record](*oldest, False)
     if outcome != LEARNT:
         recutting.recut_if_due(counts)
+
+
+def _make_room(counts: Counts) -> None:
+    """Near the limit of size there is no backlog, so that the record to pass it is refused."""
+    recutting.recut_if_due(counts)
+    counts.backlog.close(counts)
+    counts.make_room_for_cells()
+    features = len(counts.positions)
+    room = backlog_room(features, counts.learnt)
+    at_worst = counts.most_cells + (counts.window.size if counts.window else room)
+    may_wait = len(counts.table.cell_shifts) > 0 and counts.cells_fit(Growth(), at_worst)
+    counts.backlog.open(features, room if may_wait else 0)
 
 
 def forget(counts: Counts, packed: bytes, label: int) -> None:

@@ -68,9 +68,8 @@ class Handle(dict[Any, Any]):
     def _call_first(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         try:
             if self._pointer is None:
-                self._pointer = self._entry(_new_pointer, self.table, self.rule)(
-                    self.table, self.rule
-                )
+                new_pointer = self._entry(_new_pointer, self.table, self.rule)
+                self._pointer = new_pointer(self.table, self.rule)
             entry = self._entry(_dispatchers[kernel], self._pointer, *arguments)
         except NotWorthCompilingError:
             return POLICY.interpret(kernel, (self, *arguments))

@@ -21,6 +21,7 @@ from streamcredal.schema.arrays import Floats
 from streamcredal.schema.labels import NO_LABEL
 
 LEARNT, RECUT_DUE, NO_ROOM = range(3)
+NO_BACKLOG = bytearray()
 
 
 @step
@@ -87,14 +88,19 @@ def bound_record(handle: Handle, packed: bytes) -> Floats:
 
 
 @record_kernel
-def learn_record(handle: Handle, packed: bytes, label: int, verdict: int, cells: bool) -> int:
+def learn_record(
+    handle: Handle, packed: bytes, label: int, verdict: int, backlog: bytearray
+) -> int:
     """Learn one record, or say what the table needs first. An answer just given is used again.
 
-    Without `cells`, the caller will count its numbers there later.
+    Its numbers wait in `backlog` or, if that is `NO_BACKLOG`, go straight to the cells.
     """
     table, rule, work, own = contents(handle)
     progress, values = table.progress[0], np.frombuffer(packed, np.float64)
-    if progress.seen == progress.next_recut or (cells and are_cells_full(table)):
+    waiting = np.frombuffer(backlog, np.float64)
+    free = waiting[1 + int(waiting[0]) * (len(values) + 1) :] if len(waiting) else waiting
+    is_full = len(free) == 0 if len(waiting) else are_cells_full(table)
+    if is_full or progress.seen == progress.next_recut:
         return NO_ROOM
     leader = work.stamp[2]
     if not _was_just_answered(table, work, values):
@@ -107,7 +113,11 @@ def learn_record(handle: Handle, packed: bytes, label: int, verdict: int, cells:
             settle(table, label, work.odds[label], answer[label], verdict)
         progress.debt_waived = False
     learn(table, rule, work, own, label, leader)
-    if cells:
+    if len(waiting):
+        waiting[0], free[0] = waiting[0] + 1, label
+        for f in range(len(values)):
+            free[1 + f] = values[f]
+    else:
         add_record_to_cells(table, work.slots.values, label)
     return RECUT_DUE if progress.seen == progress.next_recut else LEARNT
 

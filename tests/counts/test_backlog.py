@@ -39,7 +39,7 @@ def test_a_loop_leaves_the_model_that_a_frame_does(use):
     for x, y in zip(RECORDS, LABELS, strict=True):
         looped.learn_one(x, y)
     framed.learn_many(RECORDS, LABELS)
-    assert len(looped._counts.backlog.records) > 50
+    assert len(looped._counts.backlog) > 50
     assert use(looped) == use(framed)
     assert looped.to_bytes() == framed.to_bytes()
 
