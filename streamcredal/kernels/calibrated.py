@@ -15,6 +15,7 @@ from streamcredal.kernels.calibration import (
 )
 from streamcredal.kernels.evidence import Evidence, gather
 from streamcredal.kernels.guard import add_at_stake
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.terms import is_class
@@ -33,7 +34,7 @@ def _apply_weights(rule: Calibration, evidence: Evidence) -> None:
     for c in range(classes):
         sums[OVERALL, c] = sums[AGAINST, c] = sums[SLOPES, c] = 0.0
     for row in range(sizes.views):
-        weight = sizes.base_weight * weights[OVERALL] * weights[np.uint64(evidence.views[row])]
+        weight = sizes.base_weight * weights[OVERALL] * weights[unsigned(evidence.views[row])]
         ratios = evidence.ratios[row]
         for c in range(classes):
             negative = weight * against * min(ratios[c], 0.0)
@@ -41,7 +42,7 @@ def _apply_weights(rule: Calibration, evidence: Evidence) -> None:
             sums[OVERALL, c] += ratios[c]
             sums[AGAINST, c] += negative
     for row in range(sizes.inputs):
-        slopes = rule.slopes[VALUE, np.uint64(evidence.sloped[row])]
+        slopes = rule.slopes[VALUE, unsigned(evidence.sloped[row])]
         for c in range(classes):
             sums[SLOPES, c] += weights[SLOPES] * slopes[c] * evidence.inputs[row, c]
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import kernel, slow_step, step
 from streamcredal.kernels.room import has_room
 from streamcredal.kernels.slots import first_at_least
@@ -38,14 +39,14 @@ def value_of(key: int) -> float:
 
 
 @step
-def place_at(table: CountTable, feature: Structs, cell: int) -> np.uint64:
+def place_at(table: CountTable, feature: Structs, cell: int) -> int:
     """Return a cell's row of `cell_counts` and of `cell_members`."""
-    return np.uint64(feature.first + table.cell_places[np.uint64(feature.first + cell)])
+    return unsigned(feature.first + table.cell_places[unsigned(feature.first + cell)])
 
 
 @step
 def shift_at(table: CountTable, feature: Structs, key: int) -> int:
-    return int(table.cell_shifts[feature.grid, np.uint64((key >> _MANTISSA_BITS) + BINADES // 2)])
+    return int(table.cell_shifts[feature.grid, unsigned((key >> _MANTISSA_BITS) + BINADES // 2)])
 
 
 @step
@@ -150,20 +151,20 @@ def _open_cell(table: CountTable, feature: Structs, cell: int, key: int, member:
     free = places[feature.cells]
     for array in (keys, places):
         for moved in range(feature.cells - cell):
-            later = np.uint64(feature.cells - moved)
-            array[later] = array[later - np.uint64(1)]
+            later = unsigned(feature.cells - moved)
+            array[later] = array[later - unsigned(1)]
     keys[cell], places[cell] = key, free
     table.cell_members[feature.first + free] = member
     feature.cells += 1
 
 
 @step
-def _place_of(table: CountTable, feature: Structs, key: int, member: int) -> np.uint64:
+def _place_of(table: CountTable, feature: Structs, key: int, member: int) -> int:
     """Find or open a key's cell."""
     keys, shift = table.cell_keys[feature.first :], shift_at(table, feature, key)
     key = key >> shift << shift
     cell = first_at_least(keys, 0, feature.cells, key)
-    if cell == feature.cells or keys[np.uint64(cell)] != key:
+    if cell == feature.cells or keys[unsigned(cell)] != key:
         _open_cell(table, feature, cell, key, member)
     place = place_at(table, feature, cell)
     if table.cell_members[place] != member:
@@ -176,7 +177,7 @@ def count_many(table: CountTable, feature: Structs, value: float, label: int, re
     if not math.isnan(value):
         member, cells = key_of(value), feature.cells
         place = _place_of(table, feature, member, member)
-        table.cell_counts[place, np.uint64(label)] += records
+        table.cell_counts[place, unsigned(label)] += records
         if feature.cells > cells:
             _fit_new_cell(table, feature, member)
 

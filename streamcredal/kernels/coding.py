@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import kernel
 from streamcredal.schema.arrays import Floats, Ints
 
@@ -30,7 +31,7 @@ def index_small_wholes(numbers: Floats, indices: NDArray[Any], values: Ints) -> 
             | (present & (number != np.floor(number)))
         ):
             return -1
-        place = np.uint64(int(number - _LEAST if present else SMALL_WHOLES))
+        place = unsigned(int(number - _LEAST if present else SMALL_WHOLES))
         if index_of[place] == _NEW:
             index_of[place], values[found] = found, int(number)
             found += 1

@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from streamcredal.kernels.cells import cell_holding, remove_from_cell
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.slots import Slots
 from streamcredal.kernels.table import NO_SLOT, CountTable
@@ -13,7 +12,7 @@ from streamcredal.schema.arrays import Floats
 
 @step
 def _count(table: CountTable, slot: int, label: int, change: int) -> None:
-    row, column = np.uint64(slot), np.uint64(label)
+    row, column = unsigned(slot), unsigned(label)
     table.counts[row, column] += change
     table.totals[row] += change
     if change < 0 and table.counts[row, column] < table.counts_at_cut[row, column]:
@@ -24,18 +23,18 @@ def _count(table: CountTable, slot: int, label: int, change: int) -> None:
 @step
 def count_in_slots(table: CountTable, slots: Slots, label: int, change: int) -> None:
     """Add a record if `change` is 1, or take it out if it is −1."""
-    table.class_counts[np.uint64(label)] += change
+    table.class_counts[unsigned(label)] += change
     table.progress[0].seen += change > 0
     for f in range(len(table.features)):
         feature, slot = table.features[f], slots.counted[f]
         if slot == NO_SLOT:
-            table.missing[f, np.uint64(label)] += change
+            table.missing[f, unsigned(label)] += change
             continue
         feature.records += change
         _count(table, slot, label, change)
         if feature.end > feature.stop:
             _count(table, slots.even[f], label, change)
-        if table.totals[np.uint64(slot)] == (change > 0):  # the value's first record, or its last
+        if table.totals[unsigned(slot)] == (change > 0):  # the value's first record, or its last
             feature.values += change * (not (feature.numeric or feature.declared))
 
 

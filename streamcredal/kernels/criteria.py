@@ -8,6 +8,7 @@ import numpy as np
 from streamcredal.kernels.dominance import TIE, margin
 from streamcredal.kernels.guard import add_at_stake
 from streamcredal.kernels.guesses import guess, normalise
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.joints import JOINT, bound_joints, bound_posteriors
 from streamcredal.kernels.table import BEST, CREDAL, NO_SLOT, STRONG, CountTable, Rule, Structs
@@ -94,7 +95,7 @@ def choose(
         _keep_overlapping(table, rule, product.joints, answer)
     used = False
     for j in range(len(terms)):
-        if terms[j].slot != NO_SLOT and table.totals[np.uint64(terms[j].slot)]:
+        if terms[j].slot != NO_SLOT and table.totals[unsigned(terms[j].slot)]:
             used = True
             break
     return _set_odds(table, product.joints, work.odds), used and not table.progress[0].lacks_zeros

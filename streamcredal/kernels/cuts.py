@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcredal.kernels.cells import key_of, place_at, shift_at, value_of
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import kernel, long_kernel, step
 from streamcredal.kernels.slots import first_at_least
 from streamcredal.kernels.spread import cell_of_rank, measure_spread, set_strictness
@@ -24,7 +25,7 @@ _SMALL_N_LOG_N = np.arange(2**14) * np.log(np.maximum(np.arange(2**14), 1))
 
 @step
 def _n_log_n(n: int) -> float:
-    return float(_SMALL_N_LOG_N[np.uint64(n)]) if n < len(_SMALL_N_LOG_N) else n * math.log(n)
+    return float(_SMALL_N_LOG_N[unsigned(n)]) if n < len(_SMALL_N_LOG_N) else n * math.log(n)
 
 
 @step
@@ -50,7 +51,7 @@ def _purest_split(below: Ints, start: int, stop: int, smallest: int, terms: Floa
     best, least = 0, math.inf
     before, after, few = below[start], below[stop], classes <= _FEW_CLASSES
     for split in range(start + 1, stop):
-        here, previous = below[np.uint64(split)], below[np.uint64(split - 1)]
+        here, previous = below[unsigned(split)], below[unsigned(split - 1)]
         if few:  # summing afresh is quicker than guessing which classes the cell holds
             total = 0.0
             for c in range(classes):
@@ -61,7 +62,7 @@ def _purest_split(below: Ints, start: int, stop: int, smallest: int, terms: Floa
                     term = _n_log_n(here[c] - before[c]) + _n_log_n(after[c] - here[c])
                     total += term - terms[c]
                     terms[c] = term
-        left, right = here[np.uint64(classes)] - before[-1], after[-1] - here[np.uint64(classes)]
+        left, right = here[unsigned(classes)] - before[-1], after[-1] - here[unsigned(classes)]
         entropy = _n_log_n(left) + _n_log_n(right) - total
         if (entropy < least - rounding) & (min(left, right) >= smallest):
             best, least = split, entropy

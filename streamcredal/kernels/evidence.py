@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcredal.kernels.calibration import FIRST_VIEW, PAIRED_FEATURES, PAIRS, Calibration
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.pairs import add_pair_ratios
 from streamcredal.kernels.table import NO_SLOT, CountTable, Structs, struct_type
@@ -76,8 +77,8 @@ def _fill_ratios(
     table: CountTable, feature: Structs, slot: int, bins: int, scales: Floats, ratios: Floats
 ) -> None:
     """Fill in P(v | c) / q(v), where q is the value's mean share in the classes that have it."""
-    counts = table.counts[np.uint64(slot)]
-    overall = (table.totals[np.uint64(slot)] + 0.5) / (feature.records + bins / 2)
+    counts = table.counts[unsigned(slot)]
+    overall = (table.totals[unsigned(slot)] + 0.5) / (feature.records + bins / 2)
     shares = classes = 0.0
     for c in range(len(ratios)):
         has_it = scales[c] < 1
@@ -91,10 +92,10 @@ def _fill_ratios(
 @step
 def _fill_rare_ratios(table: CountTable, f: int, slot: int, ratios: Floats) -> None:
     """Fill in each class's count over that expected of it. Both are so small as to need a prior."""
-    share = table.totals[np.uint64(slot)] / table.features[f].records
+    share = table.totals[unsigned(slot)] / table.features[f].records
     for c in range(len(ratios)):
         expected = share * (table.class_counts[c] - table.missing[f, c])
-        ratios[c] = (table.counts[np.uint64(slot), c] + _RARE_PRIOR) / (expected + _RARE_PRIOR)
+        ratios[c] = (table.counts[unsigned(slot), c] + _RARE_PRIOR) / (expected + _RARE_PRIOR)
 
 
 @step
@@ -107,11 +108,11 @@ def gather(table: CountTable, rule: Calibration, work: Work, evidence: Evidence)
             continue
         for c in range(len(scales)):
             scales[c] = 1 / (table.class_counts[c] - table.missing[f, c] + 1)
-        if feature.values and table.totals[np.uint64(slot)]:
+        if feature.values and table.totals[unsigned(slot)]:
             _fill_ratios(table, feature, slot, feature.values, scales, evidence.ratios[views])
             evidence.views[views], views = FIRST_VIEW + 2 * f, views + 1
         bins = feature.end - feature.stop
-        if bins and table.totals[np.uint64(slots.even[f])]:
+        if bins and table.totals[unsigned(slots.even[f])]:
             if feature.rare:
                 _fill_rare_ratios(table, f, slots.even[f], evidence.ratios[views])
             else:

@@ -6,6 +6,7 @@ the leader. That average is a Kullback-Leibler divergence, from the counts at th
 
 import numpy as np
 
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import slow_step, step
 from streamcredal.kernels.slots import Slots, is_bound, is_unweighed
 from streamcredal.kernels.table import MISTRUST, NO_SLOT, CountTable
@@ -56,7 +57,7 @@ def _add_view(
     """Add a missing view's divergences to what is at stake. They are cached, by leader."""
     classes, edition = len(work.at_stake), table.progress[0].edition
     key = view * classes + leader
-    cached = table.divergences[np.uint64(key & (len(table.divergences) - 1))]
+    cached = table.divergences[unsigned(key & (len(table.divergences) - 1))]
     if cached[classes] != key or cached[classes + 1] != edition:
         _work_out_divergence(table, start, stop, leader, work.divergence)
         for c in range(classes):
@@ -71,11 +72,11 @@ def add_at_stake(
     table: CountTable, work: Work, f: int, leader: int, weight: float, even_weight: float
 ) -> None:
     """Reckon with a missing feature. A gap that is usual for the leader counts for little."""
-    feature, records = table.features[f], table.class_counts[np.uint64(leader)]
+    feature, records = table.features[f], table.class_counts[unsigned(leader)]
     if is_unweighed(feature, work.slots.values[f]):
         return
     view = 2 * feature.position
-    share = (records - table.missing[f, np.uint64(leader)]) / max(records, 1)
+    share = (records - table.missing[f, unsigned(leader)]) / max(records, 1)
     if feature.values:
         _add_view(table, work, view, feature.start, feature.stop, leader, share * weight)
     if feature.end > feature.stop:
@@ -97,14 +98,14 @@ def watch(table: CountTable, slots: Slots, label: int) -> None:
     Numbers that are set aside, or that have doubled since they were cut, bring the recut forward.
     Each time it takes twice as many, so that a lasting drift does not recut without end.
     """
-    progress, column, unsettled = table.progress[0], np.uint64(label), False
+    progress, column, unsettled = table.progress[0], unsigned(label), False
     for f in range(len(table.features)):
         feature, slot = table.features[f], slots.counted[f]
         if slot == NO_SLOT or feature.rare:
             continue
         # P(v) / P(v | label), smoothed the more for a feature of many values.
-        overall, prior = table.totals[np.uint64(slot)] + 0.5, feature.values + 1.0
-        in_class = table.counts[np.uint64(slot), column] * (feature.records + 1.0) + prior * overall
+        overall, prior = table.totals[unsigned(slot)] + 0.5, feature.values + 1.0
+        in_class = table.counts[unsigned(slot), column] * (feature.records + 1.0) + prior * overall
         ratio = (table.class_counts[column] - table.missing[f, column] + prior) * overall / in_class
         doubt = feature.doubt * feature.strictness * min(ratio, _MOST_IN_ONE_RECORD)
         feature.doubt = min(max(doubt, 1.0), _MOST_DOUBT)

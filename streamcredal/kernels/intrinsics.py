@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.extending import NativeValue, box, intrinsic, models, overload, register_model, unbox
@@ -19,6 +20,16 @@ register_model(PythonObject)(models.OpaqueModel)
 unbox(PythonObject)(lambda _kind, value, _: NativeValue(value))
 box(PythonObject)(lambda _kind, value, _: value)
 PYTHON_OBJECT: Any = PythonObject("python_object")
+
+
+def unsigned(index: int) -> int:
+    """Promise that an index is not negative, which spares numba a test on every use of it."""
+    return index
+
+
+@overload(unsigned, jit_options={"_nrt": False, "forceinline": True})
+def _compiled_unsigned(index) -> Callable[..., Any]:
+    return lambda index: np.uint64(index)  # noqa: PLW0108
 
 
 def pick(condition: bool, if_true: int, if_false: int) -> int:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import NO_SLOT, CountTable, Rule, Structs, struct_type
 from streamcredal.kernels.terms import (
@@ -58,7 +59,7 @@ def _bound_joint(
             if not bare:  # and so with no free weight
                 lowers *= lower + rule.value_weight
                 uppers *= upper + rule.value_weight
-                totals *= term.total_prior + table.class_counts[np.uint64(c)]
+                totals *= term.total_prior + table.class_counts[unsigned(c)]
         elif term.slot == NO_SLOT:
             lower, upper, total = _widest_bounds(table, term, c)
             smallest = 0.0  # no ceiling: the worst value depends on the rival

@@ -4,8 +4,6 @@ The record's evidence is then out of sample, so no record need be kept. Each par
 precision of its own, whose ceiling keeps it moving under drift.
 """
 
-import numpy as np
-
 from streamcredal.kernels.calibrated import weigh
 from streamcredal.kernels.calibration import (
     FIRST_BIAS_PRECISION,
@@ -21,6 +19,7 @@ from streamcredal.kernels.calibration import (
     Calibration,
 )
 from streamcredal.kernels.evidence import Evidence
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.pairs import count_pairs, drop_what_is_gone
 from streamcredal.kernels.table import CountTable
@@ -41,15 +40,15 @@ def _gradient(p: Floats, logits: Floats, label: int) -> tuple[float, float]:
     for c in range(len(p)):
         mean += p[c] * logits[c]
         square += p[c] * logits[c] * logits[c]
-    return logits[np.uint64(label)] - mean, max(square - mean * mean, 0.0)
+    return logits[unsigned(label)] - mean, max(square - mean * mean, 0.0)
 
 
 @step
 def _scale(weights: Floats, view: int, log_step: float) -> None:
     """Multiply a weight by nearly exp(log_step), which would be the dearest call here."""
     limited = min(max(log_step, -1.0), 1.0)
-    weight = weights[VALUE, np.uint64(view)] * (2 + limited) / (2 - limited)
-    weights[VALUE, np.uint64(view)] = min(max(weight, LEAST_WEIGHT), GREATEST_WEIGHT)
+    weight = weights[VALUE, unsigned(view)] * (2 + limited) / (2 - limited)
+    weights[VALUE, unsigned(view)] = min(max(weight, LEAST_WEIGHT), GREATEST_WEIGHT)
 
 
 @step
@@ -78,7 +77,7 @@ def _step(rule: Calibration, evidence: Evidence, p: Floats, label: int) -> None:
     load = _step_shared(rule, evidence, p, label)
     for row in range(sizes.views):
         slopes[row], curvatures[row] = _gradient(p, evidence.ratios[row], label)
-        load += curvatures[row] / rule.weights[PRECISION, np.uint64(evidence.views[row])]
+        load += curvatures[row] / rule.weights[PRECISION, unsigned(evidence.views[row])]
     for row in range(sizes.inputs):
         inputs, precisions = evidence.inputs[row], rule.slopes[PRECISION, evidence.sloped[row]]
         for c in range(len(p)):
@@ -87,8 +86,8 @@ def _step(rule: Calibration, evidence: Evidence, p: Floats, label: int) -> None:
 
     for row in range(sizes.views):
         view, information = evidence.views[row], (curvatures[row] + slopes[row] * slopes[row]) / 2
-        precision = min(rule.weights[PRECISION, np.uint64(view)] + information, GREATEST_PRECISION)
-        rule.weights[PRECISION, np.uint64(view)] = precision
+        precision = min(rule.weights[PRECISION, unsigned(view)] + information, GREATEST_PRECISION)
+        rule.weights[PRECISION, unsigned(view)] = precision
         _scale(rule.weights, view, damping * slopes[row] / precision)
     for c in range(len(p)):
         precision = min(rule.biases[PRECISION, c] + variances[c], GREATEST_PRECISION)
@@ -96,7 +95,7 @@ def _step(rule: Calibration, evidence: Evidence, p: Floats, label: int) -> None:
         rule.biases[VALUE, c] += residuals[c] / precision
         variances[c] = (variances[c] + residuals[c] * residuals[c]) / 2
     for row in range(sizes.inputs):
-        f, inputs = np.uint64(evidence.sloped[row]), evidence.inputs[row]
+        f, inputs = unsigned(evidence.sloped[row]), evidence.inputs[row]
         values, precisions = rule.slopes[VALUE, f], rule.slopes[PRECISION, f]
         for c in range(len(p)):
             precision = min(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamcredal.kernels.intrinsics import pick
+from streamcredal.kernels.intrinsics import pick, unsigned
 from streamcredal.kernels.jit import allocating_step, step
 from streamcredal.kernels.table import MISTRUST, NO_SLOT, UNSEEN_SLOT, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
@@ -37,9 +37,9 @@ def first_at_least(ordered: Floats | Ints, start: int, stop: int, value: float) 
     length = stop - start
     while length > 1:
         half = length >> 1
-        start = pick(ordered[np.uint64(start + half - 1)] < value, start + half, start)
+        start = pick(ordered[unsigned(start + half - 1)] < value, start + half, start)
         length -= half
-    return int(start + (length == 1 and ordered[np.uint64(start)] < value))
+    return int(start + (length == 1 and ordered[unsigned(start)] < value))
 
 
 @step
@@ -96,7 +96,7 @@ def find_slot(table: CountTable, f: int, value: float, guarded: bool, slots: Slo
 def find_slots(table: CountTable, rows: Floats, i: int, slots: Slots) -> None:
     guarded = table.progress[0].guarded
     for f in range(len(table.features)):
-        find_slot(table, f, rows[f, np.uint64(i)], guarded, slots)
+        find_slot(table, f, rows[f, unsigned(i)], guarded, slots)
 
 
 @step

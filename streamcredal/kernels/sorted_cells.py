@@ -19,7 +19,7 @@ from streamcredal.kernels.cells import (
     rejoin,
     shift_at,
 )
-from streamcredal.kernels.intrinsics import pick
+from streamcredal.kernels.intrinsics import pick, unsigned
 from streamcredal.kernels.jit import kernel, long_kernel, step
 from streamcredal.kernels.room import has_room
 from streamcredal.kernels.table import MAX_CELLS, SEVERAL, Batch, CountTable, Structs
@@ -48,10 +48,10 @@ def _cell_key(table: CountTable, feature: Structs, key: int) -> int:
 
 
 @step
-def _count_in(table: CountTable, place: np.uint64, member: int, label: int) -> None:
+def _count_in(table: CountTable, place: int, member: int, label: int) -> None:
     held = table.cell_members[place]
     table.cell_members[place] = pick((held == member) | (held == _NOBODY), member, SEVERAL)
-    table.cell_counts[place, np.uint64(label)] += 1
+    table.cell_counts[place, unsigned(label)] += 1
 
 
 @step
@@ -111,10 +111,10 @@ def _list_keys(table: CountTable, feature: Structs, members: Ints, keys: Ints) -
     old, cell, found, last = table.cell_keys[feature.first :], 0, 0, SEVERAL
     for i in range(len(members)):
         key = _cell_key(table, feature, members[i])
-        while cell < feature.cells and old[np.uint64(cell)] <= key:
-            last = keys[np.uint64(found)] = old[np.uint64(cell)]
+        while cell < feature.cells and old[unsigned(cell)] <= key:
+            last = keys[unsigned(found)] = old[unsigned(cell)]
             cell, found = cell + 1, found + 1
-        keys[np.uint64(found)] = key
+        keys[unsigned(found)] = key
         found, last = found + int(key != last), key
     for rest in range(cell, feature.cells):
         keys[found], found = old[rest], found + 1
@@ -126,7 +126,7 @@ def _coarsen(table: CountTable, feature: Structs, keys: Ints) -> int:
     """Apply raised shifts to a list of cells, and return how many are left."""
     kept, last = 0, SEVERAL
     for cell in range(len(keys)):
-        key = keys[np.uint64(kept)] = _cell_key(table, feature, keys[cell])
+        key = keys[unsigned(kept)] = _cell_key(table, feature, keys[cell])
         kept, last = kept + int(key != last), key
     return kept
 
@@ -153,7 +153,7 @@ def _open_cells(table: CountTable, feature: Structs, keys: Ints, free: Ints) -> 
 def _count(table: CountTable, feature: Structs, members: Ints, labels: Ints, cells: Ints) -> None:
     keys, cell = table.cell_keys[feature.first :], 0
     for i in range(len(members)):
-        while cell + 1 < feature.cells and keys[np.uint64(cell + 1)] <= members[i]:
+        while cell + 1 < feature.cells and keys[unsigned(cell + 1)] <= members[i]:
             cell += 1
         cells[i] = cell
     for i in range(len(members)):  # with no branch to guess, it need not wait for each row
@@ -166,8 +166,9 @@ def _add(table: CountTable, feature: Structs, members: Ints, labels: Ints, spare
     keys = spare[0, : _list_keys(table, feature, members, spare[0])]
     if len(keys) > feature.cells:
         fit_grid(table, feature, keys)
-        rejoin(table, feature, 0)
-        keys = keys[: _coarsen(table, feature, keys)]
+        if feature.cap < MAX_CELLS or len(keys) > MAX_CELLS:  # or else no shift has risen
+            rejoin(table, feature, 0)
+            keys = keys[: _coarsen(table, feature, keys)]
         if not has_room(table, feature, len(keys) - feature.cells):
             return len(keys)
         _open_cells(table, feature, keys, spare[1])
@@ -179,7 +180,7 @@ def _add(table: CountTable, feature: Structs, members: Ints, labels: Ints, spare
 @step
 def _gather(values: Floats, labels: Ints, order: Ints, gathered: Ints) -> int:
     for i in range(len(order)):
-        record = np.uint64(order[i])
+        record = unsigned(order[i])
         if values[record] == math.inf:
             return i
         gathered[0, i], gathered[1, i] = key_of(values[record]), labels[record]

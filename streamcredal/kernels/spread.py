@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamcredal.kernels.cells import place_at, shift_at, value_of
-from streamcredal.kernels.intrinsics import pick
+from streamcredal.kernels.intrinsics import pick, unsigned
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import LENIENT, SEVERAL, CountTable, Structs
 from streamcredal.schema.arrays import Floats, Ints
@@ -23,7 +23,7 @@ _EXPECTED_SHARE = 0.6
 
 @step
 def _value_in(table: CountTable, feature: Structs, cell: int) -> float:
-    key = table.cell_keys[np.uint64(feature.first + cell)]
+    key = table.cell_keys[unsigned(feature.first + cell)]
     shift = shift_at(table, feature, key)
     member = table.cell_members[place_at(table, feature, cell)] if shift else key
     return value_of(pick(member == SEVERAL, key + ((1 << shift) >> 1), member))

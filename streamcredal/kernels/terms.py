@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamcredal.kernels.intrinsics import unsigned
 from streamcredal.kernels.jit import step
 from streamcredal.kernels.table import (
     BEST,
@@ -30,7 +31,7 @@ TERM = struct_type(
 @step
 def is_value(table: CountTable, feature: Structs, slot: int) -> bool:
     """Say whether a slot is one of the V values, rather than spare or never learnt."""
-    return bool(feature.numeric | feature.declared | (table.totals[np.uint64(slot)] > 0))
+    return bool(feature.numeric | feature.declared | (table.totals[unsigned(slot)] > 0))
 
 
 @step
@@ -54,12 +55,12 @@ def _collect(
             values = max(values, 1) + (not present or _was_ever_missing(table, f))
         if values == 0 or not feature.selected:
             continue
-        term = terms[np.uint64(count)]
+        term = terms[unsigned(count)]
         term.feature, term.slot, term.at_random = f, slot, feature.at_random
         term.value_prior = term.total_prior = 0.0
         if priors:
             if not (feature.numeric | feature.declared):  # V counts the record's own value
-                values += present & (table.totals[np.uint64(slot * present)] == 0)
+                values += present & (table.totals[unsigned(slot * present)] == 0)
             elif values == 1 and rule.criterion == STRONG:  # a gap can be filled in only one way
                 term.at_random = True
             term.values = values
@@ -89,9 +90,8 @@ def collect_terms(
 @step
 def raw_counts(table: CountTable, term: Structs, slot: int, c: int) -> tuple[int, int]:
     """Return n(a, c) and m(c)."""
-    # Unsigned indices spare numba's test for negative ones, in the hottest lines there are.
-    column = np.uint64(c)
-    return table.counts[np.uint64(slot), column], table.missing[np.uint64(term.feature), column]
+    column = unsigned(c)
+    return table.counts[unsigned(slot), column], table.missing[unsigned(term.feature), column]
 
 
 @step
