@@ -35,9 +35,8 @@ class AdviceMethods(HoldingCounts):
     def next_tests(self, x: Record, costs: TestCosts | None = None) -> list[NextTest]:
         """Rank the features that a record lacks, by how much each is expected to settle it.
 
-        A number that is out of range is among them, to be measured again. With `costs` they are
-        ranked by gain for each unit of cost. A test that is not named costs 1, and one that costs
-        `math.inf` is left out.
+        With `costs` they are ranked by gain for each unit of cost. A test that is not named costs
+        1, and one that costs `math.inf` is left out.
         """
         counts = self._counts
         prices = next_tests.cost_of_each(counts, costs)

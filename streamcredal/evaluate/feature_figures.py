@@ -28,8 +28,7 @@ class FeatureFigures:
     def add(self, model: Model, tested: Batch, answers: Answers) -> None:
         counts = answers.out_of_range.sum(axis=0).tolist()
         self._out_of_range.update(dict(zip(answers.features, counts, strict=True)))
-        has_gaps = (answers.missing | answers.out_of_range).any(axis=1)
-        lacking = np.flatnonzero((answers.sets.sum(axis=1) > 1) & has_gaps)
+        lacking = np.flatnonzero((answers.sets.sum(axis=1) > 1) & answers.missing.any(axis=1))
         if len(lacking):
             advice = model.advise(tested.take(lacking))
             for test, chance in zip(advice.next_test.tolist(), advice.chance.tolist(), strict=True):

@@ -11,7 +11,7 @@ from streamcredal.kernels.families import AnyRule
 from streamcredal.kernels.jit import long_kernel, step
 from streamcredal.kernels.prospects import PossibleResults, chance_of_single, gain_of, new_results
 from streamcredal.kernels.reasons import Trace, new_trace, trace_doubt
-from streamcredal.kernels.slots import OUT_OF_RANGE, find_slots
+from streamcredal.kernels.slots import find_slots
 from streamcredal.kernels.stream import Outputs, report_values
 from streamcredal.kernels.table import CountTable
 from streamcredal.kernels.work import Work, new_work
@@ -70,8 +70,7 @@ def _advise(
             continue
         for f in range(features):
             counsel.causes[i, classes + f] = trace.feature_causes[f]
-            is_suspect = outputs.fates[i, f] == OUT_OF_RANGE  # so it is worth measuring again
-            results.record[f, 0] = math.nan if is_suspect else rows[f, i]
+            results.record[f, 0] = rows[f, i]
         for f in range(features if len(counsel.prospects) and size else 0):
             if math.isnan(results.record[f, 0]):
                 counsel.prospects[i, f, 0] = gain_of(table, f, beliefs, results)

@@ -146,7 +146,8 @@ class Answerer:
                 time=self.time,
                 model=answer.model,
             )
-        answer.explanation, answer.next_tests = extras.explanation, extras.next_tests
+        answer.explanation = extras.explanation
+        answer.next_tests = extras.next_tests if len(answer.set) > 1 else None
         if case.censored or case.unreadable:
             answer.censored, answer.unreadable = sorted(case.censored), sorted(case.unreadable)
         if extras.left_out:

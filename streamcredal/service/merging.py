@@ -31,9 +31,12 @@ class Merger:
         """Say whether a message names every feature and input, if only as null."""
         return not case.is_label_alone and case.fields.keys() >= self._all_fields
 
+    def has_every_value(self, results: Results) -> bool:
+        return results.record.keys() >= self._features
+
     def is_full(self, results: Results) -> bool:
         """Say whether a case has no result left to wait for. An unreadable one may be repeated."""
-        return results.record.keys() >= self._features and results.inputs.keys() >= self._inputs
+        return self.has_every_value(results) and results.inputs.keys() >= self._inputs
 
     def with_derived(self, case: Case, earlier: Results | None) -> tuple[Case, list[str] | None]:
         """Add the derived features to a message, and name them if they were derived afresh."""

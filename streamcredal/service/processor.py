@@ -198,14 +198,17 @@ class _Intake:
     def _advise(self, extras: Extras, results: Results) -> None:
         """Add what was asked for, from the model as it will be when the case is answered."""
         model, settings = self._answerer.model, self._limits
-        if self._may_be_behind:
+        has_tests_left = settings.next_tests and not self._merger.has_every_value(results)
+        if self._may_be_behind and (settings.explain or has_tests_left):
             self._answerer.catch_up()
             self._may_be_behind = False
         if settings.explain:  # findings would put the patient's values on the predictions topic
             extras.explanation = model.explain_one(results.record, findings=False)
-        if settings.next_tests and len(model.predict_set_one(results.record)) > 1:
+        if has_tests_left and len(model.predict_set_one(results.record)) > 1:
             tests = model.next_tests(results.record, settings.test_costs)
             extras.next_tests = [t for t in tests if t.feature not in (extras.left_out or ())]
+        elif settings.next_tests:
+            extras.next_tests = []
 
     def _unlearn(self, stored: StoredCase, is_unchanged: bool, label: int) -> None:
         """Take a case out of the counts, so that it can be learnt again as it is now."""

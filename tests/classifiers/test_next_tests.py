@@ -76,13 +76,10 @@ def test_costs_rank_by_gain_for_the_money(kind):
 
 
 @pytest.mark.parametrize("kind", ["calibrated", "ncc"])
-def test_a_number_out_of_range_is_to_be_measured_again(kind):
-    model = learnt(kind)
-    tests = model.next_tests({"score": -9999})
-    assert "score" in [test.feature for test in tests]
-    assert tests == model.next_tests({})
-    advice = model.advise(model.encode([{"score": -9999}, {}]))
-    assert advice.next_test[0] == advice.next_test[1]
+def test_a_number_out_of_range_is_not_asked_for_without_end(kind):
+    model, record = learnt(kind), {"score": -9999}
+    assert model.explain_one(record).out_of_range == ["score"]
+    assert {test.feature for test in model.next_tests(record)} == model.features.keys() - {"score"}
 
 
 def test_a_test_that_came_back_as_a_bound_is_not_asked_for_again():

@@ -7,7 +7,6 @@ import msgspec
 import pytest
 
 import streamcredal as sc
-from streamcredal.service.api.asking import Responder
 from tests.deployment import RECORDS, messages_of
 from tests.samples import mixed_stream
 from tests.service.test_processor import Service
@@ -63,16 +62,6 @@ def test_a_result_that_has_come_is_not_offered_and_no_value_is_in_a_reply(tmp_pa
     ]
     assert all(reply["explanation"]["reasons"] for reply in replies)
     assert not re.search(r"SECRET|0\.123456", str(replies))
-
-
-def test_a_number_out_of_range_is_offered_again_though_nothing_is_missing(tmp_path):
-    service, responder = Service(tmp_path, f"{RECORDS}[model]\ns = 1000\n{OFFERING}"), Responder()
-    service(*messages_of(X, Y))
-    responder.use(service.model)
-    record = {"age": 70, "score": -9999, "site": "s1", "tremor": "no"}
-    (reply,) = service({"id": "new", **record})
-    assert [test["feature"] for test in reply["next_tests"]] == reply["out_of_range"] == ["score"]
-    assert [test.feature for test in responder.answer(record).next_tests] == ["score"]
 
 
 @pytest.mark.parametrize("costs", ["agee = 1", "age = -1", "age = nan", 'age = "dear"'])

@@ -87,7 +87,7 @@ class Responder:
             return sorted(map(str, compress(answers.features, marks[0])))
 
         missing, out_of_range = named(answers.missing), named(answers.out_of_range)
-        tests = model.next_tests(record, self._test_costs) if missing or out_of_range else []
+        tests = model.next_tests(record, self._test_costs) if missing else []
         return Answer(
             set=list(compress(answers.classes, answers.sets[0])),
             best=[*answers.classes, None][answers.best[0]],
